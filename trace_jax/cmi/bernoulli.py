@@ -1,0 +1,70 @@
+"""The one statistic: a Bernoulli KL at the observed effect, and its two reductions over particles.
+
+A probability `a` travels as its log-odds `ln a - ln(1 - a)`, from which both logarithms come back
+exactly, however close `a` is to 0 or 1.
+"""
+
+from typing import Literal, NamedTuple, TypeAlias
+
+import jax
+import jax.numpy as jnp
+from jax.nn import log_sigmoid, logsumexp
+from jaxtyping import Array, Float, Int
+
+Reduction: TypeAlias = Literal["mean_kl", "kl_of_means"]
+
+# Far beyond any trained model, but keeps the KL finite where a model masks an event with -inf.
+MAX_LOG_ODDS = 1e4
+
+
+class Estimate(NamedTuple):
+    value: Float[Array, "..."]
+    sign: Float[Array, "..."]
+    std_error: Float[Array, "..."]
+
+
+def event_log_odds(logits: Float[Array, " V"], event: Int[Array, ""]) -> Float[Array, ""]:
+    logits = logits.astype(jnp.float32)
+    others = jnp.where(jnp.arange(len(logits)) == event, jnp.finfo(jnp.float32).min, logits)
+    return jnp.clip(logits[event] - logsumexp(others), -MAX_LOG_ODDS, MAX_LOG_ODDS)
+
+
+def bernoulli_kl(a: Float[Array, "..."], b: Float[Array, "..."]) -> Float[Array, "..."]:
+    """`KL(a ‖ b) = a ln(a/b) + (1-a) ln((1-a)/(1-b))`, with `a` and `b` given as log-odds.
+
+    >>> round(float(bernoulli_kl(jnp.log(9.0), jnp.log(1.0))), 4)  # 0.9 against 0.5
+    0.3681
+    """
+    happens = jax.nn.sigmoid(a) * (log_sigmoid(a) - log_sigmoid(b))
+    does_not = jax.nn.sigmoid(-a) * (log_sigmoid(-a) - log_sigmoid(-b))
+    return jnp.maximum(happens + does_not, 0.0)
+
+
+def reduce_particles(a: Float[Array, "N ..."], b: Float[Array, "N ..."], reduction: Reduction) -> Estimate:
+    """Reduces the log-odds with the cause (`a`) and without it (`b`) over the leading axis."""
+    (mean_a, shift_a), (mean_b, shift_b) = _mean_log_odds(a), _mean_log_odds(b)
+    if reduction == "mean_kl":
+        per_particle = bernoulli_kl(a, b)
+        value = per_particle.mean(axis=0)
+        deviation = per_particle - value
+    else:
+        value = bernoulli_kl(mean_a, mean_b)
+        # The delta method: each particle's pull on the two means, times the KL's slopes.
+        slope_a = jax.nn.sigmoid(mean_a) * jax.nn.sigmoid(-mean_a) * (mean_a - mean_b)
+        slope_b = jax.nn.sigmoid(mean_b) - jax.nn.sigmoid(mean_a)
+        deviation = slope_a * shift_a + slope_b * shift_b
+    return Estimate(value, jnp.sign(mean_a - mean_b), _standard_error(jax.lax.stop_gradient(deviation)))
+
+
+def _mean_log_odds(log_odds: Float[Array, "N ..."]) -> tuple[Float[Array, "..."], Float[Array, "N ..."]]:
+    """The log-odds of the mean probability, and each particle's first-order influence on them."""
+    happens, does_not = log_sigmoid(log_odds), log_sigmoid(-log_odds)
+    influence = len(log_odds) * (jax.nn.softmax(happens, axis=0) - jax.nn.softmax(does_not, axis=0))
+    return logsumexp(happens, axis=0) - logsumexp(does_not, axis=0), influence
+
+
+def _standard_error(deviation: Float[Array, "N ..."]) -> Float[Array, "..."]:
+    count = len(deviation)
+    if count == 1:
+        return jnp.full_like(deviation[0], jnp.inf)
+    return jnp.sqrt(jnp.square(deviation).sum(axis=0) / (count * (count - 1)))
