@@ -1,0 +1,35 @@
+"""From scores to called pairs, and from called pairs to one sequence's summary graph."""
+
+import numpy as np
+from jaxtyping import ArrayLike, Bool, Float, Int
+
+from trace_jax.cmi import CMIResult
+from trace_jax.errors import InputError
+
+MARGIN = 0.05
+"""The paper's δ: the smallest effect, in nats, that counts as an edge."""
+
+
+def call_pairs(result: CMIResult, threshold: Float[ArrayLike, "*lags"] = MARGIN) -> Bool[np.ndarray, "L K"]:
+    """The tested pairs whose CMI exceeds the threshold: one number, or one per lag."""
+    cmi = np.asarray(result.cmi)
+    if np.shape(threshold) not in ((), cmi.shape[-1:]):
+        raise InputError(f"threshold must be one number or one per lag ({cmi.shape[-1]}), not {np.shape(threshold)}.")
+    return np.asarray(result.tested) & (cmi > np.asarray(threshold))
+
+
+def edge_codes(tokens: Int[ArrayLike, " L"], called: Bool[ArrayLike, "L K"]) -> Int[np.ndarray, " E"]:
+    """The summary graph's edges as sorted, distinct numbers, with the cause in the upper 32 bits."""
+    tokens = np.asarray(tokens, np.int64)
+    positions, columns = np.nonzero(np.asarray(called))
+    causes, effects = tokens[positions], tokens[positions + columns + 1]
+    return np.unique((causes << 32 | effects)[causes != effects])
+
+
+def summary_graph(tokens: Int[ArrayLike, " L"], called: Bool[ArrayLike, "L K"]) -> Int[np.ndarray, "E 2"]:
+    """The distinct (cause type, effect type) edges of one sequence's called pairs, without self-loops.
+
+    >>> summary_graph([7, 7, 2, 7, 2], [[True], [True], [False], [True], [False]]).tolist()
+    [[7, 2]]
+    """
+    return np.stack(np.divmod(edge_codes(tokens, called), 1 << 32), axis=1)

@@ -1,0 +1,68 @@
+"""Scoring called pairs against true ones. Both are one boolean [L, lags] array per sequence."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from jaxtyping import ArrayLike, Bool, Float, Int
+
+from trace_jax.errors import InputError
+from trace_jax.graphs.calls import edge_codes
+
+Pairs: TypeAlias = Sequence[Bool[np.ndarray, "_ _"]]
+
+
+class Scores(NamedTuple):
+    """Precision, recall and F1, with one entry per sequence or per lag. A share of nothing counts as 0."""
+
+    precision: Float[np.ndarray, " n"]
+    recall: Float[np.ndarray, " n"]
+    f1: Float[np.ndarray, " n"]
+    num_true: Int[np.ndarray, " n"]
+
+
+def sequence_scores(sequences: Iterable[Int[ArrayLike, " _"]], called: Pairs, truth: Pairs) -> Scores:
+    """Compares each sequence's summary graph with its true one. The paper's F1 is the mean of `f1`.
+
+    >>> called, truth = np.array([[True], [True], [False]]), np.array([[True], [False], [False]])
+    >>> sequence_scores([[1, 2, 3]], [called], [truth]).precision.tolist()
+    [0.5]
+    """
+    _check_paired(called, truth)
+    counts = []
+    for tokens, called_pairs, true_pairs in zip(sequences, called, truth, strict=True):
+        found, true = edge_codes(tokens, called_pairs), edge_codes(tokens, true_pairs)
+        counts.append((len(np.intersect1d(found, true, assume_unique=True)), len(found), len(true)))
+    return _scores(*np.array(counts).T)
+
+
+def lag_scores(called: Pairs, truth: Pairs) -> Scores:
+    """Compares position pairs, pooled over the sequences. Entry `k - 1` is lag `k`."""
+    _check_paired(called, truth)
+    num_lags = max(np.shape(pairs)[1] for pairs in (*called, *truth))
+    found, true = _pool(called, num_lags), _pool(truth, num_lags)
+    return _scores((found & true).sum(axis=0), found.sum(axis=0), true.sum(axis=0))
+
+
+def _pool(pairs: Sequence[ArrayLike], num_lags: int) -> np.ndarray:
+    """Stacks every sequence's rows, with zeros at the lags that a sequence lacks."""
+    return np.concatenate([np.pad(np.asarray(rows), ((0, 0), (0, num_lags - np.shape(rows)[1]))) for rows in pairs])
+
+
+def _check_paired(called: Pairs, truth: Pairs) -> None:
+    if len(called) != len(truth) or len(truth) == 0:
+        raise InputError(f"Calls and truth must cover the same sequences, but have {len(called)} and {len(truth)}.")
+    for index, (found, true) in enumerate(zip(called, truth, strict=True)):
+        if len(found) != len(true):
+            raise InputError(f"Sequence {index} has {len(found)} positions in the calls but {len(true)} in the truth.")
+        if not (np.asarray(found).dtype == np.asarray(true).dtype == bool):
+            raise InputError("Calls and truth must be boolean arrays: make them from CMI results with call_pairs.")
+
+
+def _scores(num_right: np.ndarray, num_called: np.ndarray, num_true: np.ndarray) -> Scores:
+    return Scores(
+        precision=num_right / np.maximum(num_called, 1),
+        recall=num_right / np.maximum(num_true, 1),
+        f1=2 * num_right / np.maximum(num_called + num_true, 1),
+        num_true=num_true,
+    )
