@@ -1,0 +1,1 @@
+"""What a person reads: the files of a run, and plots."""
