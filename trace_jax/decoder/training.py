@@ -37,9 +37,8 @@ class TrainingPlan:
     num_steps: int
     batch_size: int = 32
     learning_rate: float = 0.01
-    embedding_rate: float = 0.1
-    head_rate: float = 0.005
-    weight_decay: float = 0.0
+    embedding_rate: float = 0.3
+    head_rate: float = 0.012
     num_evaluations: int = 4
     patience: int = 4
 
@@ -117,7 +116,7 @@ def _optimizer(plan: TrainingPlan) -> optax.GradientTransformation:
 
     return optax.partition(
         {
-            "blocks": optax.contrib.muon(rate(plan.learning_rate), weight_decay=plan.weight_decay),
+            "blocks": optax.contrib.muon(rate(plan.learning_rate)),
             "embedding": optax.adam(rate(plan.embedding_rate), b2=0.99),
             "head": optax.adam(rate(plan.head_rate), b2=0.99),
         },

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Float, Int, PRNGKeyArray
 
 from trace_jax.cmi.chunks import chunked_vmap, tokens_per_chunk
 from trace_jax.errors import InputError
@@ -25,7 +25,7 @@ class FitError(NamedTuple):
 
 
 @jax.jit
-def conditional_entropy(world: World, sequences: Int[Array, "S L"]) -> Float[Array, " L"]:
+def conditional_entropy(world: World, sequences: Int[ArrayLike, "S L"]) -> Float[Array, " L"]:
     """The entropy in nats of the event at each position given its history, averaged over the sequences."""
 
     def entropies(tokens: Int[Array, " L"]) -> Float[Array, " L"]:
@@ -33,11 +33,11 @@ def conditional_entropy(world: World, sequences: Int[Array, "S L"]) -> Float[Arr
         log_probs = jax.nn.log_softmax(logits)
         return -(jnp.exp(log_probs) * log_probs).sum(axis=-1)
 
-    chunk_size = tokens_per_chunk(world.vocab_size) // sequences.shape[1]
+    chunk_size = tokens_per_chunk(world.vocab_size) // jnp.shape(sequences)[1]
     return chunked_vmap(entropies, sequences, chunk_size).mean(axis=0)
 
 
-def redundancy(world: World, sequences: Int[Array, "S L"]) -> Float[Array, ""]:
+def redundancy(world: World, sequences: Int[ArrayLike, "S L"]) -> Float[Array, ""]:
     """`R = 1 - H / ln V`, with `H` the mean conditional entropy along the sequences."""
     return 1 - conditional_entropy(world, sequences).mean() / math.log(world.vocab_size)
 
@@ -60,7 +60,7 @@ def match_redundancy(
     return world
 
 
-def fit_error(world: World, sequences: Int[Array, "S L"], loss: float) -> FitError:
+def fit_error(world: World, sequences: Int[ArrayLike, "S L"], loss: float) -> FitError:
     """Compares a model's loss on the sequences with the world's entropy, both over all events but the first."""
     entropy = float(conditional_entropy(world, sequences)[1:].mean())
     return FitError(loss - entropy, (loss - entropy) / (math.log(world.vocab_size) - entropy))

@@ -25,7 +25,8 @@ def sample_sequences(world: World, key: PRNGKeyArray, num_sequences: int, length
         quantiles = jax.random.uniform(jax.random.fold_in(key, index), (length, 2), jnp.float32)
         return jax.lax.scan(step, jnp.full(world.horizon, BEFORE_START, jnp.int32), quantiles)[1]
 
-    return chunked_vmap(sample, jnp.arange(num_sequences), tokens_per_chunk(world.vocab_size))
+    # Each step gathers several table rows per token, so a smaller chunk than a decoder's fits the cache.
+    return chunked_vmap(sample, jnp.arange(num_sequences), tokens_per_chunk(world.vocab_size) // 16)
 
 
 def _inverse_cdf(logits: Float[Array, " V"], quantiles: Float[Array, " 2"]) -> Int[Array, ""]:

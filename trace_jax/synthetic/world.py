@@ -101,11 +101,10 @@ class Generator:
         happened = features != BEFORE_START
         events = jnp.maximum(features, 0)
         embedded = jnp.where(happened[:, None], world.embedding[events], 0.0)
-        logits = world.bias + jax.nn.relu(embedded.ravel() @ world.hidden_weights) @ world.output_weights
-        for lag in range(1, world.horizon + 1):
-            weight = jnp.where(happened[-lag], world.scale * jnp.exp(-world.decay * (lag - 1)), 0.0)
-            logits += weight * world.table[events[-lag]]
-        return logits
+        mixed = jax.nn.relu(embedded.ravel() @ world.hidden_weights) @ world.output_weights
+        steps_back = jnp.arange(world.horizon, dtype=jnp.float32)[::-1]
+        weights = jnp.where(happened, world.scale * jnp.exp(-world.decay * steps_back), 0.0)
+        return world.bias + mixed + sum(weights[i] * world.table[events[i]] for i in range(world.horizon))
 
 
 generator = Generator()

@@ -1,0 +1,35 @@
+"""The cache that lets scripts share finished work and go on after an interruption."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from trace_jax.cmi import CMIResult
+from trace_jax.files import read_json, staged, write_json
+
+# Raise this when a change to the library alters a world, a trained decoder or a score.
+CACHE_VERSION = 1
+
+
+def entry_name(label: str, *settings: Any) -> str:
+    """A file name that changes with any of the settings."""
+    return f"{label}-{hashlib.sha256(repr((CACHE_VERSION, settings)).encode()).hexdigest()[:12]}"
+
+
+def kept_json(path: Path, compute: Callable[[], Any]) -> Any:
+    if not path.exists():
+        write_json(path, compute())
+    return read_json(path)
+
+
+def kept_scores(path: Path, compute: Callable[[], list[CMIResult]]) -> list[CMIResult]:
+    """For sequences of one length."""
+    if not path.exists():
+        fields = [np.stack(field) for field in zip(*compute(), strict=True)]
+        with staged(path) as draft:
+            np.savez(draft, *fields)
+    with np.load(path) as stored:
+        return [CMIResult(*row) for row in zip(*stored.values(), strict=True)]

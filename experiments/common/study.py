@@ -1,0 +1,135 @@
+"""One synthetic world with its data, its truth, its model and its scores, each made on first use and kept."""
+
+import dataclasses
+import functools
+import sys
+import zlib
+from typing import Any, Literal, TypeAlias
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+import trace_jax as tj
+from common.presets import Preset
+from common.store import entry_name, kept_json, kept_scores
+from trace_jax import graphs, synthetic
+from trace_jax.decoder import next_event_loss
+from trace_jax.files import cache_folder
+
+Split: TypeAlias = Literal["validation", "test"]
+
+LENGTH = 64
+CONTEXT = 6
+
+
+@dataclasses.dataclass(frozen=True)
+class WorldSpec:
+    """The paper's world unless told otherwise. With `redundancy=None` the scale stays at `make_world`'s 3.2."""
+
+    vocab_size: int = 1000
+    seed: int = 0
+    horizon: int = 6
+    decay: float = 1.0
+    redundancy: float | None = 0.59
+
+
+class Study:
+    """With `exact`, the generator itself stands in for the decoder."""
+
+    def __init__(self, spec: WorldSpec, preset: Preset, *, exact: bool = False) -> None:
+        self.spec, self.preset, self.exact = spec, preset, exact
+        self.world_folder = cache_folder() / "worlds" / entry_name(f"v{spec.vocab_size}-seed{spec.seed}", spec)
+        self.model_folder = self.world_folder / ("exact" if exact else entry_name("decoder", preset.recipe))
+
+    def key(self, purpose: str) -> jax.Array:
+        """An independent key for each purpose."""
+        return jax.random.fold_in(jax.random.key(self.spec.seed), zlib.crc32(purpose.encode()))
+
+    @functools.cached_property
+    def world(self) -> synthetic.World:
+        spec = self.spec
+        world = synthetic.make_world(self.key("world"), spec.vocab_size, horizon=spec.horizon, decay=spec.decay)
+        if (target := spec.redundancy) is None:
+            return world
+        scale = kept_json(
+            self.world_folder / "scale.json",
+            lambda: float(synthetic.match_redundancy(world, self.key("matching"), target).scale),
+        )
+        return world._replace(scale=jnp.float32(scale))
+
+    def sequences(self, split: Split | Literal["training"], count: int | None = None) -> np.ndarray:
+        count = count or self.preset.num_sequences
+        return np.asarray(synthetic.sample_sequences(self.world, self.key(split), count, LENGTH))
+
+    @property
+    def needs_training(self) -> bool:
+        return not self.exact and not (self.model_folder / "model").exists()
+
+    @property
+    def is_scored(self) -> bool:
+        return any(self.model_folder.glob("test-*.npz"))
+
+    @functools.cached_property
+    def model(self) -> tuple[Any, Any]:
+        """The model and its params."""
+        if self.exact:
+            return synthetic.generator, self.world
+        if self.needs_training:
+            recipe = self.preset.recipe
+            self._say(f"training on {recipe.num_sequences:,} sequences")
+            decoder = recipe.decoder(self.spec.vocab_size)
+            data = self.sequences("training", recipe.num_sequences), self.sequences("validation")
+            trained = tj.train_decoder(decoder, self.key("decoder"), *data, recipe.plan)
+            tj.save_pretrained(self.model_folder / "model", decoder, trained.params)
+        return tj.load_pretrained(self.model_folder / "model")
+
+    def fit(self) -> dict[str, float]:
+        """The world's scale and redundancy, and how well the model fits the validation sequences."""
+
+        def measure() -> dict[str, float]:
+            sequences = self.sequences("validation")
+            figures = {
+                "scale": float(self.world.scale),
+                "redundancy": float(synthetic.redundancy(self.world, sequences)),
+            }
+            if self.exact:
+                return figures | {"excess_loss": 0.0, "epsilon": 0.0}
+            loss = next_event_loss(*self.model, sequences)
+            excess, relative = synthetic.fit_error(self.world, sequences, loss)
+            return figures | {"validation_loss": loss, "excess_loss": excess, "epsilon": relative}
+
+        return kept_json(self.model_folder / f"fit-{self.preset.num_sequences}.json", measure)
+
+    def true_scores(self, split: Split) -> list[tj.CMIResult]:
+        """The generator's own KL."""
+        return kept_scores(
+            self.world_folder / f"truth-{split}-{self.preset.num_sequences}.npz",
+            lambda: synthetic.true_cmi(self.world, self.key(f"{split} truth"), self.sequences(split), context=CONTEXT),
+        )
+
+    def truth(self, split: Split) -> list[np.ndarray]:
+        return [graphs.call_pairs(result, graphs.MARGIN) for result in self.true_scores(split)]
+
+    def scores(self, split: Split, count: int | None = None, **options: Any) -> list[tj.CMIResult]:
+        """The estimates for a split's first `count` sequences. `options` go to `score_sequences`."""
+        count = count or self.preset.num_sequences
+        defaults: dict[str, Any] = {
+            "intervention": "staircase",
+            "max_lag": self.spec.horizon,
+            "num_particles": self.preset.num_particles,
+            "context": CONTEXT,
+        }
+        options = defaults | options
+
+        def score() -> list[tj.CMIResult]:
+            model, params = self.model
+            lags = f"lag ≤ {options['max_lag']}" if options["max_lag"] else "every lag"
+            self._say(f"scoring {count:,} {split} sequences ({options['intervention']}, {lags})")
+            sequences = self.sequences(split)[:count]
+            return tj.score_sequences(model, params, self.key(f"{split} estimate"), sequences, **options)
+
+        return kept_scores(self.model_folder / f"{entry_name(split, count, sorted(options.items()))}.npz", score)
+
+    def _say(self, activity: str) -> None:
+        print(f"V = {self.spec.vocab_size}, seed {self.spec.seed}: {activity}", file=sys.stderr)

@@ -1,0 +1,25 @@
+"""Figures as PNG files. They use no pyplot, so they need no display and change no global state."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from trace_jax.files import staged
+
+
+@contextmanager
+def panels(path: Path, count: int = 1) -> Iterator[list[Axes]]:
+    """Yields a row of axes to draw on, then adds legends and saves the figure."""
+    figure = Figure(figsize=(1 + 4.6 * count, 4), layout="constrained")
+    row = [figure.add_subplot(1, count, index + 1) for index in range(count)]
+    yield row
+    for axes in row:
+        axes.grid(alpha=0.25)
+        axes.spines[["top", "right"]].set_visible(False)
+        if axes.get_legend_handles_labels()[0]:
+            axes.legend(frameon=False, fontsize="small")
+    with staged(path) as draft:
+        figure.savefig(draft, dpi=110)
