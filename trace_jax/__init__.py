@@ -36,7 +36,7 @@ def __getattr__(name: str) -> Any:
     if name in ("graphs", "synthetic"):
         return importlib.import_module(f"{__name__}.{name}")
     if name in __all__:
-        for home in ("errors", "cmi", "logs", "decoder", "discovery"):
+        for home in ("errors", "logs", "cmi", "decoder", "discovery"):
             module = importlib.import_module(f"{__name__}.{home}")
             if hasattr(module, name):
                 return globals().setdefault(name, getattr(module, name))

@@ -1,6 +1,8 @@
 """The `trace-jax` command: arguments and messages only."""
 
 import collections
+import io
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -45,6 +47,8 @@ def discover(
 @contextmanager
 def plain_errors() -> Iterator[None]:
     """Ends a command with the error's message, and no traceback, where the user can remove the cause."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         yield
     except (TraceError, OSError) as error:

@@ -27,7 +27,7 @@ LogSource: TypeAlias = EventLog | str | os.PathLike[str]
 HELD_OUT_SHARE = 0.15
 MAX_HELD_OUT_PIECES = 2048
 NUM_PARTICLES = 32
-MAX_LAG_LIMIT = 64
+WINDOW = 32
 
 
 class Fit(NamedTuple):
@@ -54,7 +54,7 @@ def fit(log: LogSource, *, seed: int = 0, progress: bool = True, **columns: str 
     """Trains a decoder on a log, and stops early on a held-out part. `columns` go to `read_log`."""
     log = _as_log(log, columns)
     check_count("seed", seed, 0)
-    decoder = Decoder(len(log.event_names), width=64, num_heads=4, num_kv_heads=2, mlp_width=144, window=32)
+    decoder = Decoder(len(log.event_names), width=64, num_heads=4, num_kv_heads=2, mlp_width=144, window=WINDOW)
     pieces = cut_into_pieces(log.sequences, decoder.window)
     if len(pieces) < 2:
         raise InputError(
@@ -89,8 +89,8 @@ def discover(
     also written there. `columns` go to `read_log`.
     """
     check_count("max_lag", max_lag, 1)
-    if max_lag > MAX_LAG_LIMIT:
-        raise InputError(f"max_lag can be at most {MAX_LAG_LIMIT}, as far as the model sees, but is {max_lag}.")
+    if max_lag > WINDOW:
+        raise InputError(f"max_lag can be at most {WINDOW}, as far as the model sees, but is {max_lag}.")
     log = _as_log(log, columns)
     estimator: dict[str, Any] = {
         "intervention": "atomic",

@@ -90,7 +90,8 @@ def model_vocab_size(model: SharedPrefixModel, params: Params, length: int) -> i
     """Reads the vocabulary's size from the shape of the logits. The trace is cached, and nothing runs."""
     if not isinstance(getattr(model, "model", model), Hashable):
         raise InputError("model is a static argument of jit, so it must be hashable: wrap it in a function.")
-    shape = observed_logits.eval_shape(model, params, jax.ShapeDtypeStruct((length,), jnp.int32)).shape
-    if len(shape) != 2 or shape[0] != length:
-        raise InputError(f"model must map {length} tokens to logits of shape [{length}, V], not {list(shape)}.")
+    logits = observed_logits.eval_shape(model, params, jax.ShapeDtypeStruct((length,), jnp.int32))
+    shape = jax.tree.map(np.shape, logits)
+    if not isinstance(logits, jax.ShapeDtypeStruct) or len(shape) != 2 or shape[0] != length:
+        raise InputError(f"model must map {length} tokens to logits of shape [{length}, V], but gives {shape}.")
     return int(shape[1])

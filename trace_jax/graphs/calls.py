@@ -15,6 +15,8 @@ def call_pairs(result: CMIResult, threshold: Float[ArrayLike, "*lags"] = MARGIN)
     cmi = np.asarray(result.cmi)
     if np.shape(threshold) not in ((), cmi.shape[-1:]):
         raise InputError(f"threshold must be one number or one per lag ({cmi.shape[-1]}), not {np.shape(threshold)}.")
+    if np.isnan(cmi).any():
+        raise InputError("The CMI holds NaN: the model's logits do, or a traced id was outside the vocabulary.")
     return np.asarray(result.tested) & (cmi > np.asarray(threshold))
 
 

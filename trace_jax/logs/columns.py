@@ -1,11 +1,14 @@
-"""Finding the sequence, event and time columns in a header."""
+"""Finding a table's header, and in it the sequence, event and time columns."""
 
+import csv
 import re
 import unicodedata
+from typing import NamedTuple
 
 from trace_jax.errors import InputError
 from trace_jax.logs.event_log import Columns
 
+SEPARATORS = ",;\t|"
 STANDARD_NAMES = {
     "sequence": ("case:concept:name", "case id", "case", "sequence id", "sequence"),
     "event": ("concept:name", "activity", "event type", "event"),
@@ -13,26 +16,54 @@ STANDARD_NAMES = {
 }
 
 
-def choose_columns(header: list[str], sequence: str | None, event: str | None, time: str | None) -> Columns:
+class Header(NamedTuple):
+    names: list[str]
+    separator: str
+    line_number: int
+
+
+def find_header(lines: list[str], wanted: dict[str, str | None]) -> Header:
+    """The line, and the separator, that name the most columns. Titles may stand above it."""
+    if not "".join(lines).strip():
+        raise InputError("The log file is empty.")
+    candidates = [
+        Header([cell.strip() for cell in next(csv.reader([line], delimiter=separator), [])], separator, number)
+        for number, line in enumerate(lines, 1)
+        for separator in SEPARATORS
+    ]
+
+    def likeness(header: Header) -> tuple[int, int]:
+        named = sum(bool(_matches(header.names, role, name)) for role, name in wanted.items())
+        return named, sum(map(bool, header.names))
+
+    best = max(candidates, key=likeness)
+    # Below a line that is just as full, a cell that happens to read "event" is data.
+    same_split = (header for header in candidates if header.separator == best.separator)
+    return best if likeness(best)[0] > 1 else next(one for one in same_split if likeness(one)[1] >= likeness(best)[1])
+
+
+def choose_columns(header: list[str], wanted: dict[str, str | None]) -> Columns:
     """Each column is the one named, or else the one with a standard name. Only the event column is needed."""
-    event_column = _find(header, "event", event)
-    if event_column is None:
+    sequence, event, time = (_find(header, role, wanted[role]) for role in Columns._fields)
+    if event is None:
         raise InputError(f"Name the column of event types with --event-column. {_listing(header)}")
-    columns = Columns(_find(header, "sequence", sequence), event_column, _find(header, "time", time))
+    columns = Columns(sequence, event, time)
     for name in filter(None, columns):
         if columns.count(name) > 1:
             raise InputError(f"The column {name!r} cannot serve as two of sequence, event and time.")
-        # DuckDB reads a repeated name as name_1.
-        if f"{name}_1" in header:
-            raise InputError(f"The log has two columns named {name!r}, or one named {name + '_1'!r}. Rename one.")
     return columns
 
 
-def _find(header: list[str], role: str, wanted: str | None) -> str | None:
-    if wanted in header:
-        return wanted
+def _matches(header: list[str], role: str, wanted: str | None) -> list[str]:
     accepted = {_plain(name) for name in (STANDARD_NAMES[role] if wanted is None else [wanted])}
-    matches = [name for name in header if _plain(name) in accepted]
+    exact = [name for name in header if name and name == wanted]
+    return exact or [name for name in header if name and _plain(name) in accepted]
+
+
+def _find(header: list[str], role: str, wanted: str | None) -> str | None:
+    matches = _matches(header, role, wanted)
+    if len(matches) > len(set(matches)):
+        raise InputError(f"The log has two columns named {max(matches, key=matches.count)!r}. Rename one.")
     if len(matches) > 1:
         raise InputError(f"The {role} column could be {' or '.join(map(repr, matches))}. Choose with --{role}-column.")
     if not matches and wanted is not None:
@@ -45,4 +76,4 @@ def _plain(name: str) -> str:
 
 
 def _listing(header: list[str]) -> str:
-    return f"The log's columns are: {', '.join(repr(name[:80]) for name in header)}."
+    return f"The log's columns are: {', '.join(repr(name[:80]) for name in header if name)}."

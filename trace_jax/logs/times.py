@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from trace_jax.errors import InputError
+from trace_jax.logs.table import first_row
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -36,7 +37,7 @@ READINGS = {
 
 def time_expression(database: "DuckDBPyConnection", column: str) -> str:
     """SQL that gives each row of the table `events` a value to sort by."""
-    misfits = {name: _first_row(database, f"({reading}) IS NULL") for name, reading in READINGS.items()}
+    misfits = {name: first_row(database, f"({reading}) IS NULL") for name, reading in READINGS.items()}
     fitting = [name for name, misfit in misfits.items() if misfit is None]
     if not fitting:
         row, text = max(filter(None, misfits.values()))
@@ -49,16 +50,12 @@ def time_expression(database: "DuckDBPyConnection", column: str) -> str:
             f"The dates in the column {column!r} could be {' or '.join(fitting)}, which changes the order of the "
             f"events: row {doubt[0]} below the header has {doubt[1]!r}. Write the year first, as in 2024-01-31."
         )
-    if _first_row(database, HAS_ZONE) and (local := _first_row(database, f"NOT {HAS_ZONE}")):
+    if first_row(database, HAS_ZONE) and (local := first_row(database, f"NOT {HAS_ZONE}")):
         raise InputError(
             f"Row {local[0]} below the header has the time {local[1]!r} with no UTC offset, but other rows of the "
             f"column {column!r} have one. Give every time an offset, or none."
         )
     return READINGS[fitting[0]]
-
-
-def _first_row(database: "DuckDBPyConnection", condition: str) -> tuple[int, str] | None:
-    return database.execute(f"SELECT row, time FROM events WHERE {condition} LIMIT 1").fetchone()
 
 
 def _first_row_ordered_differently(database: "DuckDBPyConnection", one: str, other: str) -> tuple[int, str] | None:
