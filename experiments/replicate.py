@@ -1,52 +1,87 @@
 """The paper's headline: staircase F1 in the V = 1000 world, with τ selected on validation sequences."""
 
-from pathlib import Path
 from typing import Any
 
 from common import paper
-from common.measures import selected_threshold_figures
-from common.script import Run, print_table, run_script
+from common.measures import Figures, all_lag_f1, by, column, world_figures
+from common.script import Run, print_claims, print_table, run_script
+from trace_jax.graphs import COARSE_GRID, FINE_GRID
 from trace_jax.report.plots import panels
 
 
 def replicate(run: Run) -> dict[str, Any]:
-    figures = selected_threshold_figures(run.study())
-    show(figures, f"V = 1000, {run.preset.num_sequences:,} test sequences, N = {run.preset.num_particles}")
-    plot(figures, run.out / "f1_against_threshold.png")
-    return figures
+    return table_1(run) if "table" in run.flags else headline(run)
 
 
-def show(ours: dict[str, Any], title: str) -> None:
-    theirs, recall, true_pairs = paper.HEADLINE, ours["recall_per_lag"], ours["true_pairs_per_lag"]
-    deep_recall = recall[1:] @ true_pairs[1:] / true_pairs[1:].sum()
+def headline(run: Run) -> dict[str, Any]:
+    ours = world_figures(run.study())
+    show_headline(ours, run)
+    with panels(run.out / "f1_against_threshold.png") as (axes,):
+        axes.plot(FINE_GRID, ours["validation_curve"], "o-", label="validation")
+        axes.plot(FINE_GRID, ours["test_curve"], "x--", label="test")
+        axes.axhline(ours["lag_one_baseline_f1"], color="grey", linestyle=":", label="every lag-1 pair, no model")
+        axes.axvline(ours["threshold"], color="black", linewidth=0.8, label=f"selected τ = {ours['threshold']:.3g}")
+        axes.set(xscale="log", xlabel="threshold τ (nats)", ylabel="mean per-sequence F1", ylim=(0, 1))
+        axes.set_title(f"Staircase, V = {ours['vocab_size']}, lag ≤ 6")
+    return ours | {"grid": FINE_GRID}
+
+
+def show_headline(ours: Figures, run: Run) -> None:
+    def theirs(result: str, name: str, case: str = "") -> str:
+        return paper.claims(result)[name].paper_text(case)
+
+    recall = ours["recall_per_lag"]
     rows = [
-        ("test F1", f"{ours['test_f1']:.3f} ± {ours['test_f1_std_error']:.3f}", theirs["test_f1"]),
+        ("test F1", f"{ours['test_f1']:.3f} ± {ours['test_f1_std_error']:.3f}", theirs("table_1", "test_f1", "6")),
         ("precision, recall", f"{ours['test_precision']:.3f}, {ours['test_recall']:.3f}", ""),
-        ("τ, selected on validation", f"{ours['threshold']:.3g}", theirs["threshold"]),
+        ("τ, selected on validation", f"{ours['threshold']:.3g}", theirs("table_1", "threshold", "6")),
         ("F1 of every lag-1 pair, no model", f"{ours['lag_one_baseline_f1']:.3f}", ""),
-        ("redundancy R", f"{ours['redundancy']:.3f}", theirs["redundancy"]),
-        ("fit error ε̂ (in nats)", f"{ours['epsilon']:.3f} ({ours['excess_loss']:.3f})", theirs["epsilon"]),
-        ("true pairs a sequence", f"{ours['true_pairs_per_sequence']:.1f}", theirs["true_pairs"]),
-        ("their share at lag 1", f"{true_pairs[0] / true_pairs.sum():.3f}", theirs["lag_one_share"]),
-        ("recall at lag 1", f"{recall[0]:.3f}", theirs["lag_one_recall"]),
-        ("recall at lags ≥ 2", f"{deep_recall:.3f}", theirs["deep_recall"]),
+        ("redundancy R", f"{ours['redundancy']:.3f}", theirs("table_1", "redundancy")),
+        (
+            "fit error ε̂ (in nats)",
+            f"{ours['epsilon']:.3f} ({ours['excess_loss']:.3f})",
+            theirs("decay_sweep", "epsilon", "1"),
+        ),
+        (
+            "true pairs a sequence",
+            f"{ours['true_pairs_per_sequence']:.1f}",
+            theirs("vocab_sweep", "true_pairs", "1000"),
+        ),
+        ("their share at lag 1", f"{ours['true_lag_shares'][0]:.3f}", theirs("decay_sweep", "lag_one_share", "1")),
+        ("recall at lag 1", f"{recall[0]:.3f}", theirs("lag_recall", "lag_one_recall", "1000")),
+        ("recall at lags ≥ 2", f"{ours['deep_recall']:.3f}", theirs("lag_recall", "deep_recall", "1000")),
     ]
-    print_table(title, ["", "ours", "paper"], rows)
-    per_lag = [["recall", *(f"{value:.3f}" for value in recall)], ["true pairs", *true_pairs]]
+    title = f"V = {ours['vocab_size']}, {run.preset.num_sequences:,} test sequences, N = {run.preset.num_particles}"
+    print_table(title, ["", "ours", "paper, V = 1000"], rows)
+    per_lag = [["recall", *(f"{value:.3f}" for value in recall)], ["true pairs", *ours["true_pairs_per_lag"]]]
     print_table("Recall per lag", ["lag", *(str(lag + 1) for lag in range(len(recall)))], per_lag)
 
 
-def plot(figures: dict[str, Any], path: Path) -> None:
-    with panels(path) as (axes,):
-        axes.plot(figures["grid"], figures["validation_curve"], "o-", label="validation")
-        axes.plot(figures["grid"], figures["test_curve"], "x--", label="test")
-        axes.axhline(figures["lag_one_baseline_f1"], color="grey", linestyle=":", label="every lag-1 pair, no model")
-        axes.axvline(
-            figures["threshold"], color="black", linewidth=0.8, label=f"selected τ = {figures['threshold']:.3g}"
-        )
-        axes.set(xscale="log", xlabel="threshold τ (nats)", ylabel="mean per-sequence F1", ylim=(0, 1))
-        axes.set_title("Staircase, V = 1000, lag ≤ 6")
+def table_1(run: Run) -> dict[str, Any]:
+    worlds = []
+    for study in (run.study(seed=seed, context=context) for context in (6, 20) for seed in run.seeds(at_least=2)):
+        fixed_f1 = all_lag_f1(study, paper.FIXED_THRESHOLD)
+        worlds.append(world_figures(study, COARSE_GRID) | {"context": study.context, "fixed_f1": fixed_f1})
+    claims = {
+        "redundancy": by(worlds, "context", "redundancy")["6"],
+        "threshold": by(worlds, "context", "threshold"),
+        "test_f1": by(worlds, "context", "test_f1"),
+        "test_optimum": by(worlds, "context", lambda world: COARSE_GRID[world["test_curve"].argmax()]),
+        "test_optimum_f1": by(worlds, "context", lambda world: world["test_curve"].max()),
+        "fixed_f1": by(worlds, "context", "fixed_f1"),
+        "seed_gap": max(max(seeds) - min(seeds) for seeds in by(worlds, "context", "test_f1").values()),
+    }
+    print_claims("table_1", claims)
+    with panels(run.out / "table_1.png") as (axes,):
+        for world in worlds:
+            style = "o-" if world["context"] == 6 else "x--"
+            axes.plot(COARSE_GRID, world["test_curve"], style, label=f"c = {world['context']}, seed {world['seed']}")
+        fixed = column(worlds, "fixed_f1")
+        axes.plot([paper.FIXED_THRESHOLD] * len(fixed), fixed, "k*", label="every lag scored")
+        axes.set(xscale="log", xlabel="threshold τ (nats)", ylabel="test F1, lag ≤ 6", ylim=(0, 1))
+    first = {name: worlds[0][name] for name in ("test_f1", "threshold")}
+    return first | {"claims": claims, "grid": COARSE_GRID, "worlds": worlds}
 
 
 if __name__ == "__main__":
-    run_script(replicate)
+    run_script(replicate, table="the paper's Table 1: two seeds, two contexts, and τ = 3e-5")

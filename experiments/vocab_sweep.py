@@ -1,5 +1,6 @@
 """The paper's Table 2: how the selected threshold and its F1 move with the vocabulary's size V."""
 
+import itertools
 from pathlib import Path
 from typing import Any
 
@@ -7,81 +8,129 @@ import numpy as np
 
 from common import paper
 from common.duration import forecast
-from common.measures import all_lag_f1, selected_threshold_figures
-from common.script import Run, print_table, run_script
-from trace_jax.graphs import MARGIN
+from common.measures import Figures, all_lag_f1, by, column, log_log_fit, world_figures
+from common.script import Run, print_claims, print_table, run_script
+from trace_jax.graphs import FINE_GRID, MARGIN
 from trace_jax.report.plots import panels
-
-Worlds = list[dict[str, Any]]
 
 
 def vocab_sweep(run: Run) -> dict[str, Any]:
-    studies = [run.study(vocab_size=size, seed=seed) for seed in run.seeds for size in run.preset.vocab_sizes]
-    print(forecast(studies), flush=True)
-    worlds = []
-    for study in studies:
-        law_f1 = all_lag_f1(study, paper.THRESHOLD_CONSTANT / study.spec.vocab_size)
-        worlds.append(selected_threshold_figures(study) | {"f1_at_c_over_v": law_f1})
-    exponent, intercept = power_law(worlds, "refined_threshold")
-    results = {"worlds": worlds, "exponent": exponent, "grid_exponent": power_law(worlds, "threshold")[0]}
-    show(results, run)
-    plot(worlds, exponent, intercept, run.out / "vocab_sweep.png")
-    return results
+    studies, extended = run.swept_studies(), "extended" in run.flags
+    fixed_scale = [run.study(vocab_size=size, redundancy=None) for size in run.preset.vocab_sizes]
+    # As in the paper, the companion arm shares the headline's world.
+    fixed_scale = [run.study() if one.spec.vocab_size == run.preset.headline_size else one for one in fixed_scale]
+    print(forecast([*studies, *fixed_scale, *run.large_studies()] if extended else studies), flush=True)
+
+    worlds = [
+        world_figures(study) | {"f1_at_c_over_v": all_lag_f1(study, paper.THRESHOLD_CONSTANT / study.spec.vocab_size)}
+        for study in studies
+    ]
+    companion = list(map(world_figures, fixed_scale)) if extended else []
+    large = list(map(world_figures, run.large_studies())) if extended else []
+    claims = table_claims(worlds) | (extended_claims(worlds, companion, large) if extended else {})
+    if extended:
+        print_claims("vocab_sweep", claims)
+    show_table(claims, run)
+    plot(worlds, companion, large, run.out / "vocab_sweep.png")
+    arms = {"worlds": worlds, "companion_worlds": companion, "large_worlds": large}
+    return {"exponent": claims["exponent"], "claims": claims, "grid": FINE_GRID, **arms}
 
 
-def power_law(worlds: Worlds, name: str) -> np.ndarray:
-    """The exponent and the intercept of a least-squares line in log-log, pooled over the seeds."""
-    return np.polyfit(np.log(column(worlds, "vocab_size")), np.log(column(worlds, name)), 1)
+def threshold_fit(worlds: list[Figures], degree: int = 1) -> np.ndarray:
+    return log_log_fit(column(worlds, "vocab_size"), column(worlds, "refined_threshold"), degree)
 
 
-def column(worlds: Worlds, name: str, size: int | None = None) -> list[float]:
-    return [world[name] for world in worlds if size in (None, world["vocab_size"])]
+def table_claims(worlds: list[Figures]) -> Figures:
+    def by_size(figure: Any) -> dict[str, list[Any]]:
+        return by(worlds, "vocab_size", figure)
+
+    refined = {size: np.median(seeds) for size, seeds in by_size("refined_threshold").items()}
+    return {
+        "redundancy": by_size("redundancy"),
+        "true_edges": by_size("true_edges_per_sequence"),
+        "true_pairs": by_size("true_pairs_per_sequence"),
+        "threshold": by_size("threshold"),
+        "refined_threshold": refined,
+        "test_f1": by_size("test_f1"),
+        "f1_at_c_over_v": by_size("f1_at_c_over_v"),
+        "drift": np.abs(column(worlds, "test_f1") - column(worlds, "validation_f1")).max(),
+        "test_argmax_agrees": np.mean(
+            [FINE_GRID[world["test_curve"].argmax()] == world["threshold"] for world in worlds]
+        ),
+        "exponent": threshold_fit(worlds)[0],
+        "exponent_per_seed": [threshold_fit(seed)[0] for seed in by(worlds, "seed", dict).values()],
+        "segment_slopes": {
+            high: log_log_fit([int(low), int(high)], [refined[low], refined[high]])[0]
+            for low, high in itertools.pairwise(refined)
+        },
+        "curvature": threshold_fit(worlds, 2)[0],
+    }
 
 
-def show(results: dict[str, Any], run: Run) -> None:
-    def row(size: int) -> list[object]:
-        def seeds(name: str, form: str = ".3f") -> str:
-            return "/".join(format(value, form) for value in column(results["worlds"], name, size))
+def extended_claims(worlds: list[Figures], companion: list[Figures], large: list[Figures]) -> Figures:
+    redundancies = column(companion, "redundancy")
+    return {
+        "companion_exponent": threshold_fit(companion)[0],
+        "companion_redundancy": {"lowest": redundancies.min(), "highest": redundancies.max()},
+        "out_of_sample_threshold": by(large, "vocab_size", "refined_threshold"),
+        "above_power_law": by(
+            large,
+            "vocab_size",
+            lambda world: (
+                world["refined_threshold"] / 10 ** np.polyval(threshold_fit(worlds), np.log10(world["vocab_size"]))
+            ),
+        ),
+    }
 
-        refined = np.median(column(results["worlds"], "refined_threshold", size))
-        return [
-            size,
-            seeds("redundancy"),
-            seeds("true_edges_per_sequence", ".0f"),
-            seeds("threshold", ".3g"),
-            f"{refined:.3f} ({paper.TABLE_2_REFINED_THRESHOLD[size]})",
-            f"{seeds('test_f1')} ({np.mean(paper.TABLE_2_TEST_F1[size]):.3f})",
-            f"{seeds('f1_at_c_over_v')} ({np.mean(paper.TABLE_2_LAW_F1[size]):.3f})",
-        ]
 
-    header = ["V", "R", "true edges", "τ*", "τ̃*", "test F1 at τ*", "F1 at C/V"]
-    print_table("Table 2, with the paper's figures in brackets", header, map(row, run.preset.vocab_sizes))
-    exponents = f"{results['exponent']:.3f} ({paper.TABLE_2_EXPONENT})"
-    print(f"τ̃* ∝ V^b with b = {exponents}; fitted to the grid's τ*, b = {results['grid_exponent']:.3f}.")
+def show_table(claims: Figures, run: Run) -> None:
+    theirs = paper.claims("vocab_sweep")
+    columns = {
+        "R": ("redundancy", ".3f"),
+        "true edges": ("true_edges", ".0f"),
+        "τ*": ("threshold", ".3g"),
+        "τ̃*": ("refined_threshold", ".3f"),
+        "test F1 at τ*": ("test_f1", ".3f"),
+        "F1 at C/V": ("f1_at_c_over_v", ".3f"),
+    }
+    rows = []
+    for size in claims["test_f1"]:
+        ours = (
+            "/".join(format(value, form) for value in np.ravel(claims[name][size])) for name, form in columns.values()
+        )
+        rows += [[size, "ours", *ours], ["", "paper", *(theirs[name].paper_text(size) for name, _ in columns.values())]]
+    print_table("Table 2", ["V", "", *columns], rows)
+    print(f"τ̃* ∝ V^b with b = {claims['exponent']:.3f}; the paper has {theirs['exponent'].paper_text()}.")
     count, particles = run.preset.num_all_lag_sequences, run.preset.num_particles
     print(f"F1 at C/V scores every lag of {count} sequences with N = {particles}; the paper has N = 128.")
 
 
-def plot(worlds: Worlds, exponent: float, intercept: float, path: Path) -> None:
-    sizes = column(worlds, "vocab_size")
-    ticks = np.unique(sizes)
+def plot(worlds: list[Figures], companion: list[Figures], large: list[Figures], path: Path) -> None:
+    def theirs(name: str) -> tuple[list[int], list[float]]:
+        ranges = paper.claims("vocab_sweep")[name].ranges
+        return list(map(int, ranges)), [sum(ends) / 2 for ends in ranges.values()]
+
+    sizes, fit = np.unique(column(worlds + large, "vocab_size")), threshold_fit(worlds)
+    arms = {
+        "o": ("ours", worlds + [world for world in large if world["model"] != "exact"]),
+        "s": ("ours, exact model", [world for world in large if world["model"] == "exact"]),
+        "^": ("ours, fixed scale", companion),
+    }
     with panels(path, 2) as (left, right):
-        left.plot(sizes, column(worlds, "refined_threshold"), "o", color="C0", label="ours")
-        left.plot(ticks, np.exp(intercept) * ticks**exponent, color="C0", label=f"fit, b = {exponent:.2f}")
-        left.plot(ticks, [paper.TABLE_2_REFINED_THRESHOLD[size] for size in ticks], "x--", color="C1", label="paper")
+        for axes, name in [(left, "refined_threshold"), (right, "test_f1")]:
+            for marker, (label, arm) in arms.items():
+                if arm:
+                    axes.plot(column(arm, "vocab_size"), column(arm, name), marker, fillstyle="none", label=label)
+            axes.plot(*theirs(name), "kx--", linewidth=0.8, label="paper")
+            axes.set(xscale="log", xlabel="vocabulary size V")
+            axes.set_xticks(sizes, map(str, sizes))
+        left.plot(sizes, 10 ** np.polyval(fit, np.log10(sizes)), color="C0", label=f"our power law, b = {fit[0]:.2f}")
         left.axhline(MARGIN / 2, color="grey", linestyle=":", label="δ / 2")
         left.set(yscale="log", ylabel="selected threshold τ̃* (nats)")
-        for name, theirs, where, color in [
-            ("test_f1", paper.TABLE_2_TEST_F1, "τ*", "C0"),
-            ("f1_at_c_over_v", paper.TABLE_2_LAW_F1, "C/V", "C2"),
-        ]:
-            right.plot(sizes, column(worlds, name), "o", color=color, label=f"ours at {where}")
-            right.plot(ticks, [np.mean(theirs[size]) for size in ticks], "x--", color=color, label=f"paper at {where}")
+        right.plot(column(worlds, "vocab_size"), column(worlds, "f1_at_c_over_v"), "C3.", label="ours at τ = C/V")
+        right.plot(*theirs("f1_at_c_over_v"), "C3x--", linewidth=0.8, label="paper at τ = C/V")
         right.set(ylabel="test F1", ylim=(0, 1))
-        for axes in (left, right):
-            axes.set(xscale="log", xlabel="vocabulary size V")
-            axes.set_xticks(ticks, map(str, ticks))
 
 
 if __name__ == "__main__":
-    run_script(vocab_sweep)
+    run_script(vocab_sweep, extended="add the fixed-scale companion arm, and V = 5000, 10,000 and 20,000")

@@ -1,30 +1,78 @@
-"""Figures printed in "Replicating TRACE" (Chadyuk, Zhang and Kucukates), to show beside ours."""
+"""The claims of "Replicating TRACE" (Chadyuk, Zhang and Kucukates), and the verdict on each."""
+
+import dataclasses
+import functools
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 THRESHOLD_CONSTANT = 1.72e-2
 """C in the original TRACE paper's law τ = C / V."""
 
-HEADLINE = {
-    "test_f1": "0.901 / 0.905",
-    "threshold": "0.03",
-    "redundancy": "0.593 / 0.590",
-    "epsilon": "about 0.13",
-    "true_pairs": "50–53",
-    "lag_one_share": "0.84",
-    "lag_one_recall": "0.97–0.99",
-    "deep_recall": "0.004",
-}
+FIXED_THRESHOLD = 3e-5
+"""The constant of the original paper's own table."""
 
-TABLE_2_TEST_F1 = {
-    100: (0.883, 0.859, 0.859),
-    500: (0.908, 0.889, 0.893),
-    1000: (0.901, 0.905, 0.897),
-    2000: (0.899, 0.896, 0.900),
-}
-TABLE_2_LAW_F1 = {
-    100: (0.245, 0.254, 0.249),
-    500: (0.301, 0.305, 0.296),
-    1000: (0.375, 0.384, 0.393),
-    2000: (0.474, 0.487, 0.482),
-}
-TABLE_2_REFINED_THRESHOLD = {100: 0.14, 500: 0.046, 1000: 0.034, 2000: 0.029}
-TABLE_2_EXPONENT = -0.552
+# How far outside the paper's range a figure still counts as reproduced.
+SLACK = {"score": 0.03, "share": 0.05, "slope": 0.1, "decades": 0.5, "count": 2.0, "none": 0.0}
+FACTOR = 1.5
+
+
+@dataclasses.dataclass(frozen=True)
+class Claim:
+    """One entry of claims.toml. `paper` is a number or a range, or a table of those by `per`."""
+
+    text: str
+    paper: Any
+    within: str
+    per: str = ""
+    why: str = ""
+
+    @property
+    def ranges(self) -> dict[str, tuple[float, float]]:
+        return {label: (np.min(value), np.max(value)) for label, value in _labelled(self.paper).items()}
+
+    def paper_text(self, label: str = "") -> str:
+        low, high = self.ranges[label]
+        if np.isinf([low, high]).any():
+            return f"≤ {high:g}" if np.isinf(low) else f"≥ {low:g}"
+        return f"{low:g}" if low == high else f"{low:g} to {high:g}"
+
+    def rows(self, ours: Any) -> list[tuple[str, str, str, str]]:
+        """The case, the paper's figure, ours and the verdict. Every seed must agree with the paper."""
+        rows = []
+        for label, (low, high) in self.ranges.items():
+            values = np.ravel(np.array(_labelled(ours).get(label), float))
+            if np.isnan(values).all():
+                shown, verdict = "", "not run at this scale"
+            else:
+                shown = " / ".join(f"{value:.3g}" for value in values)
+                verdict = "reproduced" if self._agrees(values, low, high) else "differs"
+            rows.append((f"{self.per} {label}".strip(), self.paper_text(label), shown, verdict))
+        return rows
+
+    def _agrees(self, values: np.ndarray, low: float, high: float) -> bool:
+        if self.within == "factor":
+            return bool(((values >= low / FACTOR) & (values <= high * FACTOR)).all())
+        return bool(((values >= low - SLACK[self.within]) & (values <= high + SLACK[self.within])).all())
+
+
+@functools.cache
+def claims(result: str) -> dict[str, Claim]:
+    """The claims that one script's results answer, by name."""
+    sections = tomllib.loads(Path(__file__).with_name("claims.toml").read_text(encoding="utf-8"))
+    return {name: Claim(**entry) for name, entry in sections[result].items()}
+
+
+def comparison(result: str, ours: dict[str, Any]) -> list[tuple[str, ...]]:
+    """Table rows of claim, case, paper, ours and verdict."""
+    return [
+        (claim.text if number == 0 else "", *row)
+        for name, claim in claims(result).items()
+        for number, row in enumerate(claim.rows(ours.get(name)))
+    ]
+
+
+def _labelled(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {"": value}

@@ -1,6 +1,7 @@
 """How large an experiment is. The paper prints no model size, so that of `paper` is an assumption."""
 
 import dataclasses
+from typing import Any
 
 from trace_jax.decoder import Decoder, TrainingPlan
 
@@ -15,24 +16,44 @@ class Recipe:
     num_sequences: int
     plan: TrainingPlan
 
+    def shrunk(self, factor: int) -> "Recipe":
+        """A narrower decoder on a quarter of the data: a worse fit of the same world."""
+        plan = dataclasses.replace(self.plan, num_steps=self.plan.num_steps // 4)
+        return Recipe(self.width // factor, self.num_layers, self.mlp_width // factor, self.num_sequences // 4, plan)
+
     def decoder(self, vocab_size: int) -> Decoder:
         return Decoder(vocab_size, width=self.width, num_layers=self.num_layers, mlp_width=self.mlp_width)
 
 
 @dataclasses.dataclass(frozen=True)
 class Preset:
-    """Attributes:
-    num_sequences: in the validation split, and in the test split.
-    num_all_lag_sequences: for the measures that score every lag, which cost five times as much.
+    """An experiment's sizes.
+
+    Attributes:
+        num_sequences: in the validation split, and in the test split.
+        num_side_sequences: the same for the large vocabularies, the small decoders and the other estimators.
+        num_all_lag_sequences: for the measures that score every lag, which cost five times as much.
+        num_sweep_sequences: for the particle sweep.
+        largest_trained: above this vocabulary size the generator stands in for the decoder.
     """
 
     name: str
     recipe: Recipe
     num_sequences: int
+    num_side_sequences: int
     num_all_lag_sequences: int
+    num_sweep_sequences: int
     num_particles: int
     num_seeds: int
     vocab_sizes: tuple[int, ...] = (100, 500, 1000, 2000)
+    large_vocab_sizes: tuple[int, ...] = (5000, 10_000, 20_000)
+    largest_trained: int = 20_000
+    headline_size: int = 1000
+    decays: tuple[float, ...] = (1.0, 0.3, 0.1, 0.0)
+    particle_counts: tuple[int, ...] = (2, 4, 8, 16, 32, 64, 128, 256, 512)
+
+    def for_side_study(self, **changes: Any) -> "Preset":
+        return dataclasses.replace(self, num_sequences=self.num_side_sequences, **changes)
 
 
 PRESETS = {
@@ -42,16 +63,26 @@ PRESETS = {
             "smoke",
             Recipe(width=32, num_layers=1, mlp_width=32, num_sequences=1_920, plan=TrainingPlan(60, num_evaluations=1)),
             num_sequences=16,
+            num_side_sequences=16,
             num_all_lag_sequences=4,
+            num_sweep_sequences=4,
             num_particles=2,
             num_seeds=1,
             vocab_sizes=(100, 500),
+            large_vocab_sizes=(1000,),
+            largest_trained=500,
+            headline_size=100,
+            decays=(1.0, 0.0),
+            particle_counts=(2, 4, 8),
         ),
         Preset(
             "cpu",
             Recipe(width=128, num_layers=2, mlp_width=144, num_sequences=102_400, plan=TrainingPlan(3_200)),
             num_sequences=1024,
+            num_side_sequences=256,
             num_all_lag_sequences=128,
+            num_sweep_sequences=32,
+            largest_trained=5000,
             num_particles=8,
             num_seeds=1,
         ),
@@ -65,7 +96,9 @@ PRESETS = {
                 plan=TrainingPlan(7_000, batch_size=128, learning_rate=0.005, head_rate=0.005),
             ),
             num_sequences=1024,
+            num_side_sequences=1024,
             num_all_lag_sequences=1024,
+            num_sweep_sequences=1024,
             num_particles=128,
             num_seeds=3,
         ),

@@ -2,19 +2,22 @@
 
 import argparse
 import dataclasses
+import math
 import sys
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import jax
+import numpy as np
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from common import paper
 from common.presets import PRESETS, Preset
-from common.study import Study, WorldSpec
+from common.study import CONTEXT, Study, WorldSpec
 from trace_jax.cli import plain_errors
 from trace_jax.files import cache_compiled_programs, write_json
 
@@ -28,38 +31,55 @@ class Run:
     preset: Preset
     out: Path
     exact: bool
-    seeds: range
+    num_seeds: int | None
     flags: frozenset[str]
 
-    def study(self, **world: Any) -> Study:
-        return Study(WorldSpec(**world), self.preset, exact=self.exact)
+    def seeds(self, at_least: int = 1) -> range:
+        return range(self.num_seeds or max(self.preset.num_seeds, at_least))
+
+    def study(self, preset: Preset | None = None, context: int = CONTEXT, **world: Any) -> Study:
+        spec = WorldSpec(**{"vocab_size": self.preset.headline_size} | world)
+        exact = self.exact or spec.vocab_size > self.preset.largest_trained
+        return Study(spec, preset or self.preset, exact=exact, context=context)
+
+    def swept_studies(self) -> list[Study]:
+        """The worlds of Table 2."""
+        return [self.study(vocab_size=size, seed=seed) for seed in self.seeds() for size in self.preset.vocab_sizes]
+
+    def large_studies(self) -> Iterator[Study]:
+        """One seed each, and one at a time: the largest table takes 1.6 GB."""
+        return (self.study(self.preset.for_side_study(), vocab_size=size) for size in self.preset.large_vocab_sizes)
 
 
 def run_script(experiment: Callable[[Run], dict[str, Any]], **flags: str) -> None:
     """Parses the command line, runs the experiment and writes its results.json. `flags` maps names to help."""
     parser = argparse.ArgumentParser(description=sys.modules[experiment.__module__].__doc__)
-    default_out = Path("results") / Path(sys.argv[0]).stem
+    default_out = Path("results") / experiment.__name__
     parser.add_argument("--preset", choices=PRESETS, default="cpu", help="the experiment's size (default: cpu)")
     parser.add_argument("--out", type=Path, default=default_out, help=f"the results' folder (default: {default_out})")
     parser.add_argument("--model", choices=("decoder", "exact"), default="decoder", help="exact: the generator itself")
-    parser.add_argument("--seeds", type=int, help="how many seeds a sweep runs (default: the preset's)")
+    parser.add_argument("--seeds", type=int, help="how many seeds a table or sweep runs (default: the preset's)")
     for flag, meaning in flags.items():
         parser.add_argument(f"--{flag}", action="store_true", help=meaning)
     args = parser.parse_args()
     if args.seeds is not None and args.seeds < 1:
         parser.error("--seeds must be at least 1")
-    preset = PRESETS[args.preset]
     given = frozenset(flag for flag in flags if getattr(args, flag))
-    run = Run(preset, args.out, args.model == "exact", range(args.seeds or preset.num_seeds), given)
+    run = Run(PRESETS[args.preset], args.out, args.model == "exact", args.seeds, given)
 
     started = time.perf_counter()
     with plain_errors():
         run.out.mkdir(parents=True, exist_ok=True)
         cache_compiled_programs()
-        results = experiment(run)
+        about = {
+            "format_version": FORMAT_VERSION,
+            "command": _command(experiment.__name__, run),
+            "preset": dataclasses.asdict(run.preset),
+            "device": jax.devices()[0].device_kind,
+        }
+        results = about | experiment(run)
         seconds = round(time.perf_counter() - started, 1)
-        about = {"preset": dataclasses.asdict(preset), "model": args.model, "device": jax.devices()[0].device_kind}
-        write_json(run.out / "results.json", {"format_version": FORMAT_VERSION, **about, **results, "seconds": seconds})
+        write_json(run.out / "results.json", _rounded(results | {"seconds": seconds}))
     print(f"Took {seconds:.0f} s. The results and figures are in {run.out}.")
 
 
@@ -67,7 +87,28 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
     table = Table(*header, title=title, title_justify="left", box=box.SIMPLE_HEAD)
     for row in rows:
         table.add_row(*map(str, row))
-    console = Console(markup=False, highlight=False)
-    # Never wrap or cut a figure to fit a narrow terminal.
-    console.width = 200
-    console.print(table)
+    # A fixed width, so that no figure is cut to fit a narrow terminal.
+    Console(markup=False, highlight=False, width=200).print(table)
+
+
+def print_claims(result: str, ours: dict[str, Any]) -> None:
+    print_table("Beside the paper", ["claim", "case", "paper", "ours", "verdict"], paper.comparison(result, ours))
+
+
+def _command(name: str, run: Run) -> str:
+    options = [f"--{flag}" for flag in sorted(run.flags)] + [f"--preset {run.preset.name}"]
+    options += [f"--seeds {run.num_seeds}"] * bool(run.num_seeds) + ["--model exact"] * run.exact
+    return " ".join([f"python experiments/{name}.py", *options])
+
+
+def _rounded(value: Any) -> Any:
+    """Plain values to 6 digits, with null for what could not be measured."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {name: _rounded(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_rounded(item) for item in value]
+    if isinstance(value, float):
+        return float(f"{value:.6g}") if math.isfinite(value) else None
+    return value

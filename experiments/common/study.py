@@ -4,6 +4,8 @@ import dataclasses
 import functools
 import sys
 import zlib
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 import jax
@@ -18,6 +20,7 @@ from trace_jax.decoder import next_event_loss
 from trace_jax.files import cache_folder
 
 Split: TypeAlias = Literal["validation", "test"]
+Scored: TypeAlias = tuple[np.ndarray, list[tj.CMIResult], list[np.ndarray]]
 
 LENGTH = 64
 CONTEXT = 6
@@ -35,10 +38,10 @@ class WorldSpec:
 
 
 class Study:
-    """With `exact`, the generator itself stands in for the decoder."""
+    """With `exact`, the generator itself stands in for the decoder. `context` is at least 6."""
 
-    def __init__(self, spec: WorldSpec, preset: Preset, *, exact: bool = False) -> None:
-        self.spec, self.preset, self.exact = spec, preset, exact
+    def __init__(self, spec: WorldSpec, preset: Preset, *, exact: bool = False, context: int = CONTEXT) -> None:
+        self.spec, self.preset, self.exact, self.context = spec, preset, exact, context
         self.world_folder = cache_folder() / "worlds" / entry_name(f"v{spec.vocab_size}-seed{spec.seed}", spec)
         self.model_folder = self.world_folder / ("exact" if exact else entry_name("decoder", preset.recipe))
 
@@ -103,7 +106,7 @@ class Study:
 
     def true_scores(self, split: Split) -> list[tj.CMIResult]:
         """The generator's own KL."""
-        return kept_scores(
+        return self._kept(
             self.world_folder / f"truth-{split}-{self.preset.num_sequences}.npz",
             lambda: synthetic.true_cmi(self.world, self.key(f"{split} truth"), self.sequences(split), context=CONTEXT),
         )
@@ -129,7 +132,20 @@ class Study:
             sequences = self.sequences(split)[:count]
             return tj.score_sequences(model, params, self.key(f"{split} estimate"), sequences, **options)
 
-        return kept_scores(self.model_folder / f"{entry_name(split, count, sorted(options.items()))}.npz", score)
+        return self._kept(self.model_folder / f"{entry_name(split, count, sorted(options.items()))}.npz", score)
+
+    def split(self, split: Split, count: int | None = None, **options: Any) -> Scored:
+        """The first three arguments of the functions in `trace_jax.graphs`."""
+        return self.sequences(split)[:count], self.scores(split, count, **options), self.truth(split)[:count]
+
+    def readings(self, count: int | None = None, **options: Any) -> graphs.Readings:
+        """The test split's estimates beside their true KL."""
+        return graphs.pool_readings(self.scores("test", count, **options), self.true_scores("test")[:count])
+
+    def _kept(self, path: Path, compute: Callable[[], list[tj.CMIResult]]) -> list[tj.CMIResult]:
+        """A wider context only leaves cells untested, so all contexts share one set of scores."""
+        outside = (np.arange(LENGTH) >= self.context)[:, None]
+        return [tj.CMIResult(*(field * outside for field in result)) for result in kept_scores(path, compute)]
 
     def _say(self, activity: str) -> None:
         print(f"V = {self.spec.vocab_size}, seed {self.spec.seed}: {activity}", file=sys.stderr)

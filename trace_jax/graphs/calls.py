@@ -1,5 +1,8 @@
 """From scores to called pairs, and from called pairs to one sequence's summary graph."""
 
+import collections
+from collections.abc import Iterable
+
 import numpy as np
 from jaxtyping import ArrayLike, Bool, Float, Int
 
@@ -35,3 +38,17 @@ def summary_graph(tokens: Int[ArrayLike, " L"], called: Bool[ArrayLike, "L K"]) 
     [[7, 2]]
     """
     return np.stack(np.divmod(edge_codes(tokens, called), 1 << 32), axis=1)
+
+
+def edge_support(
+    sequences: Iterable[Int[ArrayLike, " _"]], called: Iterable[Bool[ArrayLike, "_ _"]]
+) -> dict[tuple[int, int], int]:
+    """In how many sequences' summary graphs each edge stands.
+
+    These are counts, not calls: false edges pile up over a log, so per-sequence F1 says nothing of their union.
+
+    >>> edge_support([[1, 2], [1, 2], [2, 1]], [[[True], [False]]] * 3)
+    {(1, 2): 2, (2, 1): 1}
+    """
+    graphs = (summary_graph(tokens, pairs).tolist() for tokens, pairs in zip(sequences, called, strict=True))
+    return dict(collections.Counter((cause, effect) for graph in graphs for cause, effect in graph))

@@ -6,8 +6,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from jaxtyping import ArrayLike, Bool, Float, Int
 
+from trace_jax.cmi import CMIResult
 from trace_jax.errors import InputError
-from trace_jax.graphs.calls import edge_codes
+from trace_jax.graphs.calls import call_pairs, edge_codes
 
 Pairs: TypeAlias = Sequence[Bool[np.ndarray, "_ _"]]
 
@@ -42,6 +43,31 @@ def lag_scores(called: Pairs, truth: Pairs) -> Scores:
     num_lags = max(np.shape(pairs)[1] for pairs in (*called, *truth))
     found, true = _pool(called, num_lags), _pool(truth, num_lags)
     return _scores((found & true).sum(axis=0), found.sum(axis=0), true.sum(axis=0))
+
+
+class Evaluation(NamedTuple):
+    """The paper's score, never without the recall per lag that shows which causes it leaves out."""
+
+    per_sequence: Scores
+    per_lag: Scores
+
+    @property
+    def f1(self) -> float:
+        return float(self.per_sequence.f1.mean())
+
+    @property
+    def deep_recall(self) -> float:
+        """The recall of true pairs at lag 2 and beyond."""
+        num_true = self.per_lag.num_true[1:]
+        return float(self.per_lag.recall[1:] @ num_true / max(num_true.sum(), 1))
+
+
+def evaluate(
+    sequences: Iterable[Int[ArrayLike, " _"]], results: Sequence[CMIResult], truth: Pairs, threshold: ArrayLike
+) -> Evaluation:
+    """Scores the calls at one threshold, or at one per lag."""
+    called = [call_pairs(result, threshold) for result in results]
+    return Evaluation(sequence_scores(sequences, called, truth), lag_scores(called, truth))
 
 
 def _pool(pairs: Sequence[ArrayLike], num_lags: int) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import ArrayLike, Float, Int
 
 from trace_jax.cmi import CMIResult
-from trace_jax.graphs.calls import call_pairs
+from trace_jax.graphs.calls import MARGIN, call_pairs
 from trace_jax.graphs.metrics import Pairs, lag_scores, sequence_scores
 
 COARSE_GRID = (1e-6, 3e-6, 1e-5, 1.72e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2, 1e-1)
@@ -48,6 +48,11 @@ class Selection(NamedTuple):
     refined: float
     f1: float
     curve: Float[np.ndarray, " grid"]
+
+    @property
+    def share_of_margin(self) -> float:
+        """τ* / δ: the form in which a threshold carries over to other data."""
+        return self.threshold / MARGIN
 
 
 def f1_curve(

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -23,3 +24,9 @@ def panels(path: Path, count: int = 1) -> Iterator[list[Axes]]:
             axes.legend(frameon=False, fontsize="small")
     with staged(path) as draft:
         figure.savefig(draft, dpi=110)
+
+
+def plot_by_lag(axes: Axes, values: np.ndarray, label: str | None = None) -> None:
+    lags = range(1, len(values) + 1)
+    axes.plot(lags, values, "o-", label=label)
+    axes.set(xlabel="lag", xticks=lags)

@@ -12,6 +12,7 @@ from trace_jax.errors import InputError
 from trace_jax.synthetic.sampling import sample_sequences
 from trace_jax.synthetic.world import World, generator
 
+MATCHING_SEQUENCES = 512
 MAX_SCALE = 128.0
 BISECTION_STEPS = 15
 REDUNDANCY_TOLERANCE = 0.015
@@ -24,14 +25,17 @@ class FitError(NamedTuple):
     relative: float
 
 
+def predictive_entropy(logits: Float[Array, "... V"]) -> Float[Array, "..."]:
+    log_probs = jax.nn.log_softmax(logits)
+    return -(jnp.exp(log_probs) * log_probs).sum(axis=-1)
+
+
 @jax.jit
 def conditional_entropy(world: World, sequences: Int[ArrayLike, "S L"]) -> Float[Array, " L"]:
     """The entropy in nats of the event at each position given its history, averaged over the sequences."""
 
     def entropies(tokens: Int[Array, " L"]) -> Float[Array, " L"]:
-        logits = jnp.concatenate([world.bias[None], generator(world, tokens)[:-1]])
-        log_probs = jax.nn.log_softmax(logits)
-        return -(jnp.exp(log_probs) * log_probs).sum(axis=-1)
+        return predictive_entropy(jnp.concatenate([world.bias[None], generator(world, tokens)[:-1]]))
 
     chunk_size = tokens_per_chunk(world.vocab_size) // jnp.shape(sequences)[1]
     return chunked_vmap(entropies, sequences, chunk_size).mean(axis=0)
@@ -43,7 +47,7 @@ def redundancy(world: World, sequences: Int[ArrayLike, "S L"]) -> Float[Array, "
 
 
 def match_redundancy(
-    world: World, key: PRNGKeyArray, target: float = 0.59, *, num_sequences: int = 512, length: int = 64
+    world: World, key: PRNGKeyArray, target: float = 0.59, *, num_sequences: int = MATCHING_SEQUENCES, length: int = 64
 ) -> World:
     """Returns the world with the scale that gives the target redundancy, found by bisection."""
     low, high = 0.0, MAX_SCALE
@@ -58,6 +62,12 @@ def match_redundancy(
             f"at {measured:.3f}. Change the target, the sparsity or the vocabulary's size."
         )
     return world
+
+
+def flat_decay_control(world: World, key: PRNGKeyArray) -> World:
+    """The same world with every lag equally strong, at the same redundancy: the test of long-range recall."""
+    target = float(redundancy(world, sample_sequences(world, key, MATCHING_SEQUENCES)))
+    return match_redundancy(world._replace(decay=jnp.zeros_like(world.decay)), key, target)
 
 
 def fit_error(world: World, sequences: Int[ArrayLike, "S L"], loss: float) -> FitError:
