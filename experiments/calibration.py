@@ -26,7 +26,7 @@ def calibration(run: Run) -> dict[str, Any]:
         for size in run.preset.vocab_sizes[1:]
     ]
     everything, main = swept + large + small, swept + large
-    floors = {size: np.median(seeds) for size, seeds in by(swept, "vocab_size", "noise_floor").items()}
+    floors = {size: np.median(seeds) for size, seeds in by(swept, "vocab_size", "null_median").items()}
     first_segment = list(floors)[:2]
     claims = {
         "missed_kl": by(main, "vocab_size", "missed_kl"),
@@ -52,7 +52,7 @@ def band_figures(study: Study) -> Figures:
     readings = study.readings()
     return {
         "band_levels": [[graphs.reading_level(readings, lag, band) for band in BANDS] for lag in (1, 2, 3)],
-        "noise_floor": graphs.noise_floor(study.readings(study.preset.num_all_lag_sequences, max_lag=None)),
+        "null_median": graphs.null_median(study.readings(study.preset.num_all_lag_sequences, max_lag=None)),
     }
 
 
@@ -72,7 +72,7 @@ def plot_readings(worlds: list[Figures], headline_size: int, path: Path) -> None
         for lag, levels in enumerate(headline["band_levels"], 1):
             bands.semilogx(np.sqrt(np.prod(BANDS, axis=1)), levels, "o-", label=f"lag {lag}")
         bands.set(xlabel="true KL (nats)", ylabel="median log10(CMI / KL)", title=f"Readings at V = {headline_size}")
-        floor.loglog(sizes, column(worlds, "noise_floor"), "o")
+        floor.loglog(sizes, column(worlds, "null_median"), "o")
         floor.set(xlabel="vocabulary size V", ylabel="median CMI of other pairs (nats)", title="The noise floor")
 
 

@@ -45,8 +45,10 @@ def particle_sweep(run: Run) -> dict[str, Any]:
         "error_against_truth": by_count(column(worlds, "error_against_truth")),
     }
     print_claims("particle_sweep", claims)
+    enough = np.mean(column(worlds, "recommended") >= column(worlds, "saturation"), axis=1)
+    print(f"Share of the thresholds where recommend_particles gives enough, for each seed: {enough.round(2)}")
     plot(worlds[0], counts, run.out / "particle_sweep.png")
-    return {"claims": claims, "particle_counts": counts, "grid": FINE_GRID, "worlds": worlds}
+    return {"claims": claims, "recommended_enough": enough, "particle_counts": counts, "grid": FINE_GRID, "worlds": worlds}
 
 
 def sweep(study: Study, counts: tuple[int, ...]) -> Figures:
@@ -61,7 +63,8 @@ def sweep(study: Study, counts: tuple[int, ...]) -> Figures:
     readings = [study.readings(size, max_lag=None, num_particles=count) for count in counts]
     cmi, true_kl = np.array([one.cmi for one in readings]), readings[0].true_kl
     true, calls = true_kl > graphs.MARGIN, cmi[..., None] > np.array(FINE_GRID)
-    gap, floor = np.abs(cmi - cmi[-1])[:, true], graphs.noise_floor(readings[-1])
+    gap = np.abs(cmi - cmi[-1])[:, true]
+    floor, typical = graphs.noise_floor(study.readings()), graphs.null_median(readings[-1])
     # Smaller counts reuse the largest's first draws, which shrinks the gap of those close to it.
     far = slice(max(2, len(counts) - 3))
     return entropy_and_variance(study) | {
@@ -74,7 +77,7 @@ def sweep(study: Study, counts: tuple[int, ...]) -> Figures:
         "recommended": [graphs.recommend_particles(tau, floor) for tau in FINE_GRID],
         "noise_floor": floor,
         "true_above_threshold": np.log10(np.median(cmi[-1, true]) / threshold),
-        "floor_below_threshold": np.log10(threshold / floor) if floor else np.inf,
+        "floor_below_threshold": np.log10(threshold / typical) if typical else np.inf,
         "error_exponent": log_log_fit(counts[far], gap.mean(axis=1)[far])[0],
         "monte_carlo_error": np.sqrt(np.mean(gap**2, axis=1)),
         "error_against_truth": np.sqrt(np.mean((cmi - true_kl)[:, true] ** 2, axis=1)),

@@ -18,6 +18,8 @@ FIXED_THRESHOLD = 3e-5
 SLACK = {"score": 0.03, "share": 0.05, "slope": 0.1, "decades": 0.5, "count": 2.0, "none": 0.0}
 FACTOR = 1.5
 
+COMPARISON_HEADER = ("claim", "case", "paper", "ours", "verdict")
+
 
 @dataclasses.dataclass(frozen=True)
 class Claim:
@@ -27,7 +29,6 @@ class Claim:
     paper: Any
     within: str
     per: str = ""
-    why: str = ""
 
     @property
     def ranges(self) -> dict[str, tuple[float, float]]:
@@ -66,7 +67,7 @@ def claims(result: str) -> dict[str, Claim]:
 
 
 def comparison(result: str, ours: dict[str, Any]) -> list[tuple[str, ...]]:
-    """Table rows of claim, case, paper, ours and verdict."""
+    """The rows under `COMPARISON_HEADER`."""
     return [
         (claim.text if number == 0 else "", *row)
         for name, claim in claims(result).items()

@@ -21,6 +21,11 @@ class Recipe:
         plan = dataclasses.replace(self.plan, num_steps=self.plan.num_steps // 4)
         return Recipe(self.width // factor, self.num_layers, self.mlp_width // factor, self.num_sequences // 4, plan)
 
+    def overfitted(self) -> "Recipe":
+        """The same decoder after four passes over a sixteenth of the data: it learns noise, as a larger one might."""
+        plan = dataclasses.replace(self.plan, num_steps=self.plan.num_steps // 4, num_evaluations=1)
+        return dataclasses.replace(self, num_sequences=self.num_sequences // 16, plan=plan)
+
     def decoder(self, vocab_size: int) -> Decoder:
         return Decoder(vocab_size, width=self.width, num_layers=self.num_layers, mlp_width=self.mlp_width)
 

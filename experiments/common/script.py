@@ -92,7 +92,7 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
 
 
 def print_claims(result: str, ours: dict[str, Any]) -> None:
-    print_table("Beside the paper", ["claim", "case", "paper", "ours", "verdict"], paper.comparison(result, ours))
+    print_table("Beside the paper", paper.COMPARISON_HEADER, paper.comparison(result, ours))
 
 
 def _command(name: str, run: Run) -> str:

@@ -67,3 +67,10 @@ def test_mismatched_input_is_refused():
         graphs.sequence_scores([[0, 1, 2]], [pairs], [result.cmi])
     with pytest.raises(ValueError, match="NaN"):
         graphs.call_pairs(as_result(np.full((3, 2), np.nan)))
+
+
+def test_an_evaluation_shows_the_deep_pairs_that_its_f1_misses():
+    result = as_result([[1, 1, 0], [1, 0, 0], [1, 0, 0], [0, 0, 0]])
+    evaluation = graphs.evaluate([range(4)], [result], [result.tested], 0.5)
+    assert (evaluation.f1, evaluation.deep_recall) == pytest.approx((0.8, 1 / 3))
+    assert evaluation.per_lag.recall.tolist() == [1, 0.5, 0]

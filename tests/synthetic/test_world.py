@@ -77,8 +77,9 @@ def test_the_paper_world_has_the_published_statistics(paper_world):
     assert (selection.threshold, selection.f1) == (0.0562, pytest.approx(0.90, abs=0.01))
 
 
-def test_the_flat_world_needs_the_published_scale():
-    world = synthetic.match_redundancy(synthetic.make_world(jax.random.key(1), decay=0.0), jax.random.key(2))
+def test_the_flat_world_needs_the_published_scale(paper_world):
+    world = synthetic.flat_decay_control(paper_world, jax.random.key(2))
+    assert world.decay == 0
     assert 1.7 <= world.scale <= 1.85
 
 

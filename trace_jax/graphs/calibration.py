@@ -13,8 +13,9 @@ from trace_jax.graphs.calls import MARGIN
 
 MARGIN_BAND = (MARGIN / 2, 2 * MARGIN)
 
-# (Least decades between the noise floor and the threshold, particles): section 9 of the paper.
-PARTICLE_LADDER = ((1.75, 2), (1.5, 8), (1.0, 64), (0.1, 256), (-math.inf, 512))
+# (Least decades from the noise floor up to the threshold, particles). It covers the counts in section 9 of
+# the paper and those of experiments/particle_sweep.py, which are higher at 1.5 to 2.5 decades.
+PARTICLE_LADDER = ((2.75, 2), (2.5, 8), (1.0, 128), (-math.inf, 512))
 
 
 class Readings(NamedTuple):
@@ -68,9 +69,16 @@ def straddle(readings: Readings, threshold: float, margin: float = MARGIN) -> tu
     return errors(true & ~called), errors(called & ~true)
 
 
-def noise_floor(readings: Readings, margin: float = MARGIN) -> float:
-    """The median CMI of the pairs that are not true."""
+def null_median(readings: Readings, margin: float = MARGIN) -> float:
+    """The median CMI of the pairs that are not true. It sinks with every far lag that is scored."""
     return _median(readings.cmi[readings.true_kl <= margin])
+
+
+def noise_floor(readings: Readings, margin: float = MARGIN) -> float:
+    """The threshold at which the false calls are as many as the true pairs; 0 if they never are."""
+    true = readings.true_kl > margin
+    highest_first = np.sort(readings.cmi[~true])[::-1]
+    return float(np.append(highest_first, 0.0)[min(true.sum(), len(highest_first))])
 
 
 def recommend_particles(threshold: float, floor: float) -> int:

@@ -1,0 +1,76 @@
+"""Every script at the smoke preset, as a user runs it."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from common import paper
+
+EXPERIMENTS = Path(__file__).parents[2] / "experiments"
+
+
+def run(script, out, *options, cache=None):
+    command = [sys.executable, EXPERIMENTS / f"{script}.py", "--preset", "smoke", "--out", out, *options]
+    environment = os.environ | ({"TRACE_JAX_CACHE": str(cache)} if cache else {})
+    process = subprocess.run(command, capture_output=True, encoding="utf-8", env=environment)
+    assert process.returncode == 0, process.stderr
+    results = json.loads((out / "results.json").read_text(encoding="utf-8"))
+    del results["seconds"]
+    return results, process
+
+
+def test_the_headline_repeats_itself_from_an_empty_cache(tmp_path):
+    results, process = run("replicate", tmp_path / "first")
+    assert results["test_f1"] > results["lag_one_baseline_f1"]
+    assert results["threshold"] in results["grid"]
+    assert "Recall per lag" in process.stdout
+    assert (tmp_path / "first" / "f1_against_threshold.png").stat().st_size > 10_000
+
+    again, process = run("replicate", tmp_path / "second", cache=tmp_path / "empty")
+    assert "training" in process.stderr
+    assert again == results
+
+
+def test_the_sweep_goes_on_from_its_finished_worlds(tmp_path):
+    run("replicate", tmp_path / "headline")
+    results, process = run("vocab_sweep", tmp_path / "first")
+    assert "min on this machine" in process.stdout.splitlines()[0]
+    assert "V = 100, seed 0: training" not in process.stderr
+    assert [world["vocab_size"] for world in results["worlds"]] == [100, 500]
+    assert results["exponent"] < 0
+
+    again, process = run("vocab_sweep", tmp_path / "second")
+    assert "training" not in process.stderr
+    assert "scoring" not in process.stderr
+    assert again == results
+
+
+@pytest.mark.parametrize(
+    ("result", "script", "options"),
+    [
+        ("table_1", "replicate", ["--table"]),
+        ("vocab_sweep", "vocab_sweep", ["--extended"]),
+        ("calibration", "calibration", []),
+        ("lag_recall", "lag_recall", []),
+        ("high_redundancy", "high_redundancy", ["--model", "exact"]),
+        ("decay_sweep", "decay_sweep", []),
+        ("particle_sweep", "particle_sweep", ["--model", "exact"]),
+    ],
+)
+def test_each_script_answers_its_claims(tmp_path, result, script, options):
+    results, process = run(script, tmp_path, *options)
+    assert set(paper.claims(result)) <= set(results["claims"])
+    assert all(claim.text in process.stdout for claim in paper.claims(result).values())
+    assert list(tmp_path.glob("*.png"))
+    if "exact" in options:
+        assert "training" not in process.stderr
+
+
+def test_the_fit_control_orders_its_models_by_fit(tmp_path):
+    results, _ = run("fit_control", tmp_path)
+    exact, decoder, overfitted = (float(row[results["header"].index("ε̂")]) for row in results["rows"][:3])
+    assert 0 == exact < decoder < overfitted
