@@ -13,6 +13,7 @@ from trace_jax import graphs
 from trace_jax.report.plots import panels
 
 BANDS = list(itertools.pairwise([0.01, 0.025, 0.1, 0.3, 1.0, 3.0, 10.0]))
+FLOORS = {"lag ≤ 6": "near_null_median", "every lag": "null_median"}
 
 
 def calibration(run: Run) -> dict[str, Any]:
@@ -26,8 +27,7 @@ def calibration(run: Run) -> dict[str, Any]:
         for size in run.preset.vocab_sizes[1:]
     ]
     everything, main = swept + large + small, swept + large
-    floors = {size: np.median(seeds) for size, seeds in by(swept, "vocab_size", "null_median").items()}
-    first_segment = list(floors)[:2]
+    first_segment = [world for world in swept if world["vocab_size"] in run.preset.vocab_sizes[:2]]
     claims = {
         "missed_kl": by(main, "vocab_size", "missed_kl"),
         "missed_lag_one_kl": by(main, "vocab_size", "missed_lag_one_kl"),
@@ -35,7 +35,10 @@ def calibration(run: Run) -> dict[str, Any]:
         "missed_at_lag_one": by(main, "vocab_size", lambda world: world["missed_lag_shares"][0]),
         "false_at_lag_one": by(main, "vocab_size", lambda world: world["false_lag_shares"][0]),
         "worst_band_level": by(swept, "vocab_size", lambda world: np.nanmax(np.abs(world["band_levels"][0]))),
-        "floor_exponent": log_log_fit(list(map(int, first_segment)), [floors[size] for size in first_segment])[0],
+        "floor_exponent": {
+            lags: log_log_fit(column(first_segment, "vocab_size"), column(first_segment, name))[0]
+            for lags, name in FLOORS.items()
+        },
         "b1": by(main, "vocab_size", "b1"),
         "anchor_ratio": by(main, "vocab_size", lambda world: world["refined_threshold"] / world["anchored_threshold"]),
         "b1_from_fit_error": r_squared(column(everything, "excess_loss"), column(everything, "b1")),
@@ -52,6 +55,7 @@ def band_figures(study: Study) -> Figures:
     readings = study.readings()
     return {
         "band_levels": [[graphs.reading_level(readings, lag, band) for band in BANDS] for lag in (1, 2, 3)],
+        "near_null_median": graphs.null_median(readings),
         "null_median": graphs.null_median(study.readings(study.preset.num_all_lag_sequences, max_lag=None)),
     }
 
@@ -72,7 +76,8 @@ def plot_readings(worlds: list[Figures], headline_size: int, path: Path) -> None
         for lag, levels in enumerate(headline["band_levels"], 1):
             bands.semilogx(np.sqrt(np.prod(BANDS, axis=1)), levels, "o-", label=f"lag {lag}")
         bands.set(xlabel="true KL (nats)", ylabel="median log10(CMI / KL)", title=f"Readings at V = {headline_size}")
-        floor.loglog(sizes, column(worlds, "null_median"), "o")
+        for lags, name in FLOORS.items():
+            floor.loglog(sizes, column(worlds, name), "o", label=lags)
         floor.set(xlabel="vocabulary size V", ylabel="median CMI of other pairs (nats)", title="The noise floor")
 
 

@@ -31,6 +31,8 @@ def lag_recall(run: Run) -> dict[str, Any]:
         "atomic_far_lags": {name: recall[:, 3:].max(axis=1) for name, recall in atomic.items()},
     }
     print_claims("lag_recall", claims)
+    if exact := sorted({world["vocab_size"] for world in worlds if world["model"] == "exact"}):
+        print(f"The model is the generator itself at V = {', '.join(map(str, exact))}.")
     plot(worlds, ladders, estimators, run.out / "lag_recall.png")
     return {"claims": claims, "worlds": worlds, "ladders": ladders, "estimators": estimators}
 

@@ -1,6 +1,5 @@
 """Section 9: what more particles buy, at the selected threshold and inside the noise floor."""
 
-import time
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,6 @@ import numpy as np
 from common import paper
 from common.measures import Figures, column, log_log_fit
 from common.script import Run, print_claims, run_script
-from common.store import kept_json
 from common.study import CONTEXT, LENGTH, Study
 from trace_jax import graphs, synthetic
 from trace_jax.cmi.interventions import contrast_log_odds, draw_particles
@@ -48,14 +46,20 @@ def particle_sweep(run: Run) -> dict[str, Any]:
     enough = np.mean(column(worlds, "recommended") >= column(worlds, "saturation"), axis=1)
     print(f"Share of the thresholds where recommend_particles gives enough, for each seed: {enough.round(2)}")
     plot(worlds[0], counts, run.out / "particle_sweep.png")
-    return {"claims": claims, "recommended_enough": enough, "particle_counts": counts, "grid": FINE_GRID, "worlds": worlds}
+    return {
+        "claims": claims,
+        "recommended_enough": enough,
+        "particle_counts": counts,
+        "grid": FINE_GRID,
+        "worlds": worlds,
+    }
 
 
 def sweep(study: Study, counts: tuple[int, ...]) -> Figures:
     """Scores every lag of the same test sequences at each count. Figures by threshold are [counts, grid]."""
     size = study.preset.num_sweep_sequences
     threshold = graphs.select_threshold(*study.split("validation")).threshold
-    seconds = np.array([scoring_seconds(study, count) for count in counts])
+    seconds = np.array([study.scoring_seconds("test", size, max_lag=None, num_particles=count) for count in counts])
     splits = [study.split("test", size, max_lag=None, num_particles=count) for count in counts]
     scores = [[graphs.evaluate(*split, tau).per_sequence for tau in FINE_GRID] for split in splits]
     precision, recall, f1, _ = np.moveaxis(np.mean(scores, axis=-1), -1, 0)
@@ -84,18 +88,6 @@ def sweep(study: Study, counts: tuple[int, ...]) -> Figures:
         "seconds": seconds,
         "seconds_exponent": log_log_fit(counts[-3:], seconds[-3:])[0],
     }
-
-
-def scoring_seconds(study: Study, count: int) -> float:
-    """The time of the call that fills the cache, compilation included."""
-    size = study.preset.num_sweep_sequences
-
-    def measure() -> float:
-        started = time.perf_counter()
-        study.scores("test", size, max_lag=None, num_particles=count)
-        return time.perf_counter() - started
-
-    return kept_json(study.model_folder / f"seconds-{size}-{count}.json", measure)
 
 
 def entropy_and_variance(study: Study, num_particles: int = 32) -> Figures:

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import sys
+import time
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -17,7 +18,7 @@ from common.presets import Preset
 from common.store import entry_name, kept_json, kept_scores
 from trace_jax import graphs, synthetic
 from trace_jax.decoder import next_event_loss
-from trace_jax.files import cache_folder
+from trace_jax.files import cache_folder, read_json, write_json
 
 Split: TypeAlias = Literal["validation", "test"]
 Scored: TypeAlias = tuple[np.ndarray, list[tj.CMIResult], list[np.ndarray]]
@@ -116,23 +117,23 @@ class Study:
 
     def scores(self, split: Split, count: int | None = None, **options: Any) -> list[tj.CMIResult]:
         """The estimates for a split's first `count` sequences. `options` go to `score_sequences`."""
-        count = count or self.preset.num_sequences
-        defaults: dict[str, Any] = {
-            "intervention": "staircase",
-            "max_lag": self.spec.horizon,
-            "num_particles": self.preset.num_particles,
-            "context": CONTEXT,
-        }
-        options = defaults | options
+        path, count, options = self._request(split, count, options)
 
         def score() -> list[tj.CMIResult]:
-            model, params = self.model
+            (model, params), sequences = self.model, self.sequences(split)[:count]
             lags = f"lag ≤ {options['max_lag']}" if options["max_lag"] else "every lag"
             self._say(f"scoring {count:,} {split} sequences ({options['intervention']}, {lags})")
-            sequences = self.sequences(split)[:count]
-            return tj.score_sequences(model, params, self.key(f"{split} estimate"), sequences, **options)
+            started = time.perf_counter()
+            results = tj.score_sequences(model, params, self.key(f"{split} estimate"), sequences, **options)
+            write_json(path.with_suffix(".json"), time.perf_counter() - started)
+            return results
 
-        return self._kept(self.model_folder / f"{entry_name(split, count, sorted(options.items()))}.npz", score)
+        return self._kept(path, score)
+
+    def scoring_seconds(self, split: Split, count: int | None = None, **options: Any) -> float:
+        """How long those scores took when they were made, compilation included."""
+        self.scores(split, count, **options)
+        return read_json(self._request(split, count, options)[0].with_suffix(".json"))
 
     def split(self, split: Split, count: int | None = None, **options: Any) -> Scored:
         """The first three arguments of the functions in `trace_jax.graphs`."""
@@ -141,6 +142,18 @@ class Study:
     def readings(self, count: int | None = None, **options: Any) -> graphs.Readings:
         """The test split's estimates beside their true KL."""
         return graphs.pool_readings(self.scores("test", count, **options), self.true_scores("test")[:count])
+
+    def _request(self, split: Split, count: int | None, options: dict[str, Any]) -> tuple[Path, int, dict[str, Any]]:
+        """The scores' file, count and options, with the defaults filled in."""
+        count = count or self.preset.num_sequences
+        defaults: dict[str, Any] = {
+            "intervention": "staircase",
+            "max_lag": self.spec.horizon,
+            "num_particles": self.preset.num_particles,
+            "context": CONTEXT,
+        }
+        options = defaults | options
+        return self.model_folder / f"{entry_name(split, count, sorted(options.items()))}.npz", count, options
 
     def _kept(self, path: Path, compute: Callable[[], list[tj.CMIResult]]) -> list[tj.CMIResult]:
         """A wider context only leaves cells untested, so all contexts share one set of scores."""

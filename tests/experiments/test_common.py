@@ -10,9 +10,15 @@ from common.study import Study, WorldSpec
 
 
 def test_every_purpose_and_seed_has_its_own_key():
-    purposes = ["world", "training", *(f"{split}{use}" for split in ("validation", "test") for use in ("", " truth", " estimate"))]
+    purposes = [
+        "world",
+        "training",
+        *(f"{split}{use}" for split in ("validation", "test") for use in ("", " truth", " estimate")),
+    ]
     studies = [Study(WorldSpec(seed=seed), PRESETS["smoke"]) for seed in (0, 1)]
-    keys = [tuple(jax.random.key_data(study.key(name)).tolist()) for study, name in itertools.product(studies, purposes)]
+    keys = [
+        tuple(jax.random.key_data(study.key(name)).tolist()) for study, name in itertools.product(studies, purposes)
+    ]
     assert len(set(keys)) == len(keys)
 
 

@@ -13,7 +13,9 @@ READINGS = graphs.Readings(
 def test_pooling_pairs_each_tested_cell_with_its_truth():
     cmi = np.array([[1.0, 2.0], [3.0, 0.0], [0.0, 0.0]])
     truth = np.array([[0.1], [0.3], [0.0]])
-    readings = graphs.pool_readings([CMIResult(cmi, cmi > 0, cmi, cmi)] * 2, [CMIResult(truth, truth > 0, truth, truth)] * 2)
+    readings = graphs.pool_readings(
+        [CMIResult(cmi, cmi > 0, cmi, cmi)] * 2, [CMIResult(truth, truth > 0, truth, truth)] * 2
+    )
     assert [field.tolist() for field in readings] == [[1, 2, 3] * 2, [0.1, 0, 0.3] * 2, [1, 2, 1] * 2]
 
 
