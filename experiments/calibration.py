@@ -28,7 +28,7 @@ def calibration(run: Run) -> dict[str, Any]:
     ]
     everything, main = swept + large + small, swept + large
     first_segment = [world for world in swept if world["vocab_size"] in run.preset.vocab_sizes[:2]]
-    claims = {
+    claims: Figures = {
         "missed_kl": by(main, "vocab_size", "missed_kl"),
         "missed_lag_one_kl": by(main, "vocab_size", "missed_lag_one_kl"),
         "false_kl": by(main, "vocab_size", "false_kl"),
