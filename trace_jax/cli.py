@@ -54,6 +54,9 @@ def plain_errors() -> Iterator[None]:
     except (TraceError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
         raise SystemExit(1) from error
+    except KeyboardInterrupt as interrupt:
+        typer.echo("Interrupted.", err=True)
+        raise SystemExit(130) from interrupt
 
 
 def _describe_log(log: "EventLog") -> str:

@@ -54,6 +54,13 @@ def test_a_damaged_checkpoint_is_named(saved):
         tj.load_pretrained(saved)
 
 
+def test_sizes_that_do_not_match_the_parameters_are_named(saved):
+    description = saved / "model.json"
+    description.write_text(description.read_text().replace('"vocab_size": 11', '"vocab_size": 12'))
+    with pytest.raises(ValueError, match="cannot be opened"):
+        tj.load_pretrained(saved)
+
+
 def test_a_newer_format_is_named(saved):
     (saved / "model.json").write_text('{"format_version": 99}')
     with pytest.raises(ValueError, match="needs a newer trace-jax"):

@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 import jax
+import numpy as np
 import orbax.checkpoint as ocp
 
 from trace_jax.cmi.protocol import Params
@@ -37,11 +38,12 @@ def load_pretrained(folder: str | os.PathLike[str]) -> tuple[Decoder, Params]:
             raise ValueError(f"its format, version {description['format_version']}, needs a newer trace-jax")
         decoder = Decoder(**description["decoder"])
         shapes = jax.eval_shape(decoder.init, jax.random.key(0))
-        here = jax.sharding.SingleDeviceSharding(jax.local_devices()[0])
-        target = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype, sharding=here), shapes)
+        # NumPy targets: the arrays then belong to no device, and follow the caller's sharding.
+        target = jax.tree.map(lambda leaf: np.empty(leaf.shape, leaf.dtype), shapes)
         with ocp.StandardCheckpointer() as checkpointer:
             params = checkpointer.restore((folder / "params").resolve(), target)
+        if jax.tree.map(np.shape, params) != jax.tree.map(np.shape, target):
+            raise ValueError("its parameters do not have the sizes that model.json gives")
     except Exception as error:  # Orbax raises plain Exception for a damaged array.
         raise InputError(f"The model in {folder} cannot be opened: {str(error).splitlines()[0][:300]}") from error
-    # Through the host, so that the arrays are free to follow the caller's sharding.
-    return decoder, jax.device_put(jax.device_get(params))
+    return decoder, jax.device_put(params)

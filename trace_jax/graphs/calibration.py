@@ -78,7 +78,7 @@ def noise_floor(readings: Readings, margin: float = MARGIN) -> float:
     """The threshold at which the false calls are as many as the true pairs; 0 if they never are."""
     true = readings.true_kl > margin
     highest_first = np.sort(readings.cmi[~true])[::-1]
-    return float(np.append(highest_first, 0.0)[min(true.sum(), len(highest_first))])
+    return float(np.pad(highest_first, (0, 1))[min(true.sum(), len(highest_first))])
 
 
 def recommend_particles(threshold: float, floor: float) -> int:
