@@ -1,6 +1,6 @@
 """A rough forecast of how long a set of studies will take on this machine."""
 
-import time
+import timeit
 from collections.abc import Iterable
 
 import jax
@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from common.study import CONTEXT, LENGTH, Study
 
 # Both were measured on a 2-core CPU; the share covers sampling and truth too.
-SHARE_OF_MATMUL_RATE = 0.25
+SHARE_OF_MATMUL_RATE = 0.28
 COMPILE_SECONDS = 20
 
 
@@ -35,9 +35,8 @@ def _operations(study: Study) -> float:
     return weights * (6 * trained_tokens + 2 * rows * causes * preset.num_particles)
 
 
-def _matmul_rate(size: int = 2048, repeats: int = 5) -> float:
+def _matmul_rate(size: int = 2048) -> float:
+    """The best of several products, because the first ones also pay for fresh memory."""
     matrix = jnp.ones((size, size))
-    (matrix @ matrix).block_until_ready()
-    started = time.perf_counter()
-    jax.block_until_ready([matrix @ matrix for _ in range(repeats)])
-    return repeats * 2 * size**3 / (time.perf_counter() - started)
+    seconds = timeit.repeat(lambda: (matrix @ matrix).block_until_ready(), number=1, repeat=15)
+    return 2 * size**3 / min(seconds)
