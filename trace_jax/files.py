@@ -45,8 +45,7 @@ def is_vacant(folder: Path) -> bool:
 
 
 def write_json(path: Path, content: Any) -> None:
-    """Writes plain values and NumPy ones."""
-    text = json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False, default=lambda value: value.tolist())
+    text = json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False)
     with staged(path) as draft:
         draft.write_text(text + "\n", encoding="utf-8")
 

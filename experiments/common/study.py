@@ -45,6 +45,8 @@ class Study:
         self.spec, self.preset, self.exact, self.context = spec, preset, exact, context
         self.world_folder = cache_folder() / "worlds" / entry_name(f"v{spec.vocab_size}-seed{spec.seed}", spec)
         self.model_folder = self.world_folder / ("exact" if exact else entry_name("decoder", preset.recipe))
+        self._sequences: dict[Split, np.ndarray] = {}
+        self._results: dict[Path, list[tj.CMIResult]] = {}
 
     def key(self, purpose: str) -> jax.Array:
         """An independent key for each purpose."""
@@ -62,9 +64,10 @@ class Study:
         )
         return world._replace(scale=jnp.float32(scale))
 
-    def sequences(self, split: Split | Literal["training"], count: int | None = None) -> np.ndarray:
-        count = count or self.preset.num_sequences
-        return np.asarray(synthetic.sample_sequences(self.world, self.key(split), count, LENGTH))
+    def sequences(self, split: Split) -> np.ndarray:
+        if split not in self._sequences:
+            self._sequences[split] = self._sample(split, self.preset.num_sequences)
+        return self._sequences[split]
 
     @property
     def needs_training(self) -> bool:
@@ -83,7 +86,7 @@ class Study:
             recipe = self.preset.recipe
             self._say(f"training on {recipe.num_sequences:,} sequences")
             decoder = recipe.decoder(self.spec.vocab_size)
-            data = self.sequences("training", recipe.num_sequences), self.sequences("validation")
+            data = self._sample("training", recipe.num_sequences), self.sequences("validation")
             trained = tj.train_decoder(decoder, self.key("decoder"), *data, recipe.plan)
             tj.save_pretrained(self.model_folder / "model", decoder, trained.params)
         return tj.load_pretrained(self.model_folder / "model")
@@ -143,6 +146,9 @@ class Study:
         """The test split's estimates beside their true KL."""
         return graphs.pool_readings(self.scores("test", count, **options), self.true_scores("test")[:count])
 
+    def _sample(self, purpose: str, count: int) -> np.ndarray:
+        return np.asarray(synthetic.sample_sequences(self.world, self.key(purpose), count, LENGTH))
+
     def _request(self, split: Split, count: int | None, options: dict[str, Any]) -> tuple[Path, int, dict[str, Any]]:
         """The scores' file, count and options, with the defaults filled in."""
         count = count or self.preset.num_sequences
@@ -157,8 +163,11 @@ class Study:
 
     def _kept(self, path: Path, compute: Callable[[], list[tj.CMIResult]]) -> list[tj.CMIResult]:
         """A wider context only leaves cells untested, so all contexts share one set of scores."""
-        outside = (np.arange(LENGTH) >= self.context)[:, None]
-        return [tj.CMIResult(*(field * outside for field in result)) for result in kept_scores(path, compute)]
+        if path not in self._results:
+            outside = (np.arange(LENGTH) >= self.context)[:, None]
+            stored = kept_scores(path, compute)
+            self._results[path] = [tj.CMIResult(*(field * outside for field in result)) for result in stored]
+        return self._results[path]
 
     def _say(self, activity: str) -> None:
         print(f"V = {self.spec.vocab_size}, seed {self.spec.seed}: {activity}", file=sys.stderr)
