@@ -1,41 +1,62 @@
 """An event log, ordered and encoded."""
 
+import dataclasses
+import functools
 import hashlib
 import json
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Float, Int
 
 
 class Columns(NamedTuple):
-    """The file's names for the columns that were read."""
+    """The file's names for the columns that were read. Several event columns are joined with " + "."""
 
     sequence: str | None
     event: str
     time: str | None
 
 
-class EventLog(NamedTuple):
-    """Sequences of event ids, with the names that the file gave them.
+@dataclasses.dataclass(frozen=True, eq=False)
+class EventLog:
+    """All events, sequence after sequence and in time order within each. An index is a place in `events`.
 
     Attributes:
-        sequences: each sequence's ids in time order. An id is an index into `event_names`.
-        moments: for each event, a number that it shares only with events at the very same time.
+        events: each event's type, as an index into `event_names`.
+        starts: the index of each sequence's first event, and last the number of events.
+        times: how long after the log's earliest event each one came, or None without a time column.
+        time_unit: the unit of `times`: "s" for dates; for plain numbers the user's, or None.
+        time_origin: the earliest event's time: ISO 8601 for dates, else the number.
     """
 
-    sequences: list[Int[np.ndarray, " _"]]
-    moments: list[Int[np.ndarray, " _"]]
-    sequence_names: list[str]
+    events: Int[np.ndarray, " E"]
+    starts: Int[np.ndarray, " S+1"]
     event_names: list[str]
-    columns: Columns
+    sequence_names: list[str]
+    times: Float[np.ndarray, " E"] | None = None
+    time_unit: str | None = None
+    time_origin: str | None = None
+    columns: Columns = Columns(None, "event", None)  # noqa: RUF009
+    unused_columns: tuple[str, ...] = ()
 
     @property
     def num_events(self) -> int:
-        return sum(map(len, self.sequences))
+        return len(self.events)
+
+    @functools.cached_property
+    def sequences(self) -> list[Int[np.ndarray, " _"]]:
+        """Each sequence's event types."""
+        return np.split(self.events, self.starts[1:-1])
+
+    @functools.cached_property
+    def sequence_of(self) -> Int[np.ndarray, " E"]:
+        """Each event's sequence, as an index into `sequence_names`."""
+        return np.repeat(np.arange(len(self.sequence_names), dtype=np.int32), np.diff(self.starts))
 
     def fingerprint(self) -> str:
         """A hash of what was read, whatever form the file had."""
-        names = json.dumps([self.sequence_names, self.event_names, list(map(len, self.sequences))])
-        arrays = np.concatenate([*self.sequences, *self.moments]).astype("<i8")
-        return hashlib.sha256(names.encode() + arrays.tobytes()).hexdigest()
+        digest = hashlib.sha256(json.dumps([self.sequence_names, self.event_names, self.time_unit]).encode())
+        digest.update(self.events.astype("<i4").tobytes() + self.starts.astype("<i8").tobytes())
+        digest.update(b"" if self.times is None else self.times.astype("<f8").tobytes())
+        return digest.hexdigest()
