@@ -10,8 +10,8 @@ from trace_jax.logs.event_log import Columns
 
 SEPARATORS = ",;\t|"
 STANDARD_NAMES = {
-    "sequence": ("case:concept:name", "case id", "case", "sequence id", "sequence"),
-    "event": ("concept:name", "activity", "event type", "event"),
+    "sequence": ("case:concept:name", "case id", "case", "sequence id", "sequence", "device id"),
+    "event": ("concept:name", "activity", "event type", "event", "alarm id"),
     "time": ("time:timestamp", "complete timestamp", "start timestamp", "timestamp", "time"),
 }
 

@@ -49,17 +49,22 @@ def _encode(database: "DuckDBPyConnection", columns: Columns) -> EventLog:
             f"The column {columns.event!r} has {len(event_names):,} different values, and the limit is "
             f"{MAX_EVENT_TYPES:,} event types. Does it hold ids or free text? Choose another with --event-column."
         )
-    time = time_expression(database, columns.time) if columns.time else "row"
+    time = time_expression(database, columns.time) if columns.time else "0"
+    dated = "TIMESTAMPTZ" in time
     table = database.execute(f"""
-        SELECT s.id AS sequence_id, e.id AS event_id, dense_rank() OVER (PARTITION BY s.id ORDER BY {time}) AS moment
+        SELECT s.id AS sequence_id, e.id AS event_id, {f"epoch_us({time})" if dated else f"{time}::DOUBLE"} AS moment
         FROM events
         JOIN event_ids e ON e.key = name_key(event)
         JOIN sequence_ids s ON s.key = name_key(sequence)
-        ORDER BY sequence_id, moment, row
+        ORDER BY sequence_id, {time}::{"TIMESTAMPTZ" if dated else "DECIMAL(38, 12)"}, row
     """).fetchnumpy()
-    starts = np.flatnonzero(np.diff(table["sequence_id"])) + 1
-    sequences, moments = (np.split(np.asarray(table[name], np.int32), starts) for name in ("event_id", "moment"))
-    return EventLog(sequences, moments, sequence_names, event_names, columns)
+    starts = np.searchsorted(table["sequence_id"], np.arange(len(sequence_names) + 1))
+    events, first = np.asarray(table["event_id"], np.int32), table["moment"].min()
+    if not columns.time:
+        return EventLog(events, starts, event_names, sequence_names, columns=columns)
+    times = (table["moment"] - first) / (1e6 if dated else 1)
+    origin = str(np.datetime64(int(first), "us") if dated else first)
+    return EventLog(events, starts, event_names, sequence_names, times, "s" if dated else None, origin, columns)
 
 
 def _number_names(database: "DuckDBPyConnection", role: str) -> list[str]:
