@@ -1,0 +1,28 @@
+"""The devices of this process, and the other processes of a `jax.distributed` job."""
+
+import jax
+import numpy as np
+from jax.experimental import multihost_utils
+from jax.sharding import Mesh
+
+AXIS = "data"
+
+
+def device_mesh(*, local: bool = False) -> Mesh:
+    """A mesh with the one axis "data" over every process's devices, or with `local` over this process's."""
+    return Mesh(np.array(jax.local_devices() if local else jax.devices()), (AXIS,))
+
+
+def own_share(sizes: np.ndarray) -> np.ndarray:
+    """The indices of the jobs that this process takes. They are dealt out by size, so the shares are even."""
+    return np.sort(np.argsort(sizes, kind="stable")[jax.process_index() :: jax.process_count()])
+
+
+def merge_shares(values: np.ndarray) -> None:
+    """Fills in what the other processes computed. Each holds zeros outside its own share."""
+    if jax.process_count() == 1:
+        return
+    flat = values.reshape(-1)
+    step = 2**24 // jax.process_count()
+    for first in range(0, flat.size, step):
+        flat[first : first + step] = multihost_utils.process_allgather(flat[first : first + step]).sum(axis=0)
