@@ -1,57 +1,69 @@
-"""The called pairs in the log's own names, and edges.csv."""
+"""Pairs of events in the log's own names."""
 
-import csv
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+import math
 from typing import Literal, NamedTuple
 
 import numpy as np
+from jaxtyping import Float, Int
 
-from trace_jax.cmi import CMIResult
-from trace_jax.files import staged
-from trace_jax.graphs import call_pairs
-from trace_jax.logs import EventLog
+from trace_jax.graphs.findings import ScoredPairs
+from trace_jax.logs.event_log import EventLog
+
+DIRECTIONS = ("promotes", "inhibits", "together")
+PROMOTES, INHIBITS, TOGETHER = range(3)
 
 
 class Edge(NamedTuple):
-    """One called pair: a row of edges.csv. Positions count from 0 within the ordered sequence."""
+    """One called pair: a row of edges.csv. Positions count from 0 within the ordered sequence.
+
+    Attributes:
+        sequence: the effect's sequence.
+        lag: None where the cause lies in another sequence.
+        delay: in the log's time unit, or None without times.
+    """
 
     sequence: str
     cause_position: int
     effect_position: int
     cause: str
     effect: str
-    lag: int
+    lag: int | None
     cmi: float
     direction: Literal["promotes", "inhibits", "together"]
+    delay: float | None
+    cause_sequence: str
 
 
-def named_edges(log: EventLog, results: Sequence[CMIResult], threshold: float) -> Iterator[Edge]:
-    for name, tokens, moments, result in zip(log.sequence_names, log.sequences, log.moments, results, strict=True):
-        for cause, column in np.argwhere(call_pairs(result, threshold)).tolist():
-            effect = cause + column + 1
-            promotes, tied = result.sign[cause, column] > 0, moments[cause] == moments[effect]
-            yield Edge(
-                sequence=name,
-                cause_position=cause,
-                effect_position=effect,
-                cause=log.event_names[tokens[cause]],
-                effect=log.event_names[tokens[effect]],
-                lag=column + 1,
-                cmi=float(result.cmi[cause, column]),
-                direction="together" if tied else "promotes" if promotes else "inhibits",
-            )
+def named_edges(log: EventLog, pairs: ScoredPairs, directions: Int[np.ndarray, " P"]) -> list[Edge]:
+    columns = edge_columns(log, pairs, directions, as_objects(log.event_names), as_objects(log.sequence_names))
+    return list(map(Edge, *(column.tolist() for column in columns.values())))
 
 
-def write_edges(path: Path, edges: Iterable[Edge]) -> None:
-    with staged(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
-        writer.writerow(Edge._fields)
-        writer.writerows(map(_cell, edge) for edge in edges)
+def edge_columns(
+    log: EventLog, pairs: ScoredPairs, directions: Int[np.ndarray, " P"], types: np.ndarray, sequences: np.ndarray
+) -> dict[str, np.ndarray]:
+    """The fields of `Edge` as arrays, with the given names for types and sequences."""
+    of_cause, of_effect = log.sequence_of[pairs.cause], log.sequence_of[pairs.effect]
+    return {
+        "sequence": sequences[of_effect],
+        "cause_position": pairs.cause - log.starts[of_cause],
+        "effect_position": pairs.effect - log.starts[of_effect],
+        "cause": types[log.events[pairs.cause]],
+        "effect": types[log.events[pairs.effect]],
+        "lag": np.where(of_cause == of_effect, pairs.effect - pairs.cause, np.array(None)),
+        "cmi": pairs.cmi,
+        "direction": as_objects(DIRECTIONS)[directions],
+        "delay": np.full(len(directions), None) if log.times is None else delays(log.times, pairs),
+        "cause_sequence": sequences[of_cause],
+    }
 
 
-def _cell(value: object) -> str:
-    if isinstance(value, str):
-        # A spreadsheet would run these as formulas.
-        return f"'{value}" if value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
-    return f"{value:.6g}" if isinstance(value, float) else str(value)
+def delays(times: Float[np.ndarray, " E"], pairs: ScoredPairs) -> Float[np.ndarray, " P"]:
+    """Rounded to the digits that the times hold, so that 0.3 - 0.1 is 0.2."""
+    decimals = 15 - math.ceil(math.log10(times.max(initial=0) or 1))
+    return np.round(times[pairs.effect] - times[pairs.cause], max(decimals, 0))
+
+
+def as_objects(names: list[str] | tuple[str, ...]) -> np.ndarray:
+    """NumPy's own strings would pad every name to the longest, and drop trailing NULs."""
+    return np.array(names, dtype=object)
