@@ -1,79 +1,112 @@
-"""Finding a table's header, and in it the sequence, event and time columns."""
+"""Finding a table's sequence, event and time columns."""
 
-import csv
 import re
 import unicodedata
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from trace_jax.errors import InputError
-from trace_jax.logs.event_log import Columns
+from trace_jax.logs.limits import MAX_COLUMNS
 
-SEPARATORS = ",;\t|"
+MAX_LISTED_COLUMNS = 100
+# For each role, groups of names. A later group counts only if the table has no name of an earlier one.
 STANDARD_NAMES = {
-    "sequence": ("case:concept:name", "case id", "case", "sequence id", "sequence", "device id"),
-    "event": ("concept:name", "activity", "event type", "event", "alarm id"),
-    "time": ("time:timestamp", "complete timestamp", "start timestamp", "timestamp", "time"),
+    "sequence": (["case:concept:name"], ["case id", "case", "sequence id", "sequence"], ["device id"]),
+    "event": (["concept:name"], ["activity", "event type", "event"], ["alarm id"]),
+    "time": (["time:timestamp"], ["complete timestamp", "start timestamp", "timestamp", "time"]),
 }
 
 
-class Header(NamedTuple):
-    names: list[str]
-    separator: str
-    line_number: int
+class Chosen(NamedTuple):
+    """The numbers of the columns in each role. Only the event may have more than one."""
+
+    sequence: list[int]
+    event: list[int]
+    time: list[int]
 
 
-def find_header(lines: list[str], wanted: dict[str, str | None]) -> Header:
-    """The line, and the separator, that name the most columns. Titles may stand above it."""
-    if not "".join(lines).strip():
-        raise InputError("The log file is empty.")
-    candidates = [
-        Header([cell.strip() for cell in next(csv.reader([line], delimiter=separator), [])], separator, number)
-        for number, line in enumerate(lines, 1)
-        for separator in SEPARATORS
-    ]
+class Wanted(NamedTuple):
+    """The names that the user gave for each role. None leaves it to the standard names."""
 
-    def likeness(header: Header) -> tuple[int, int]:
-        named = sum(bool(_matches(header.names, role, name)) for role, name in wanted.items())
-        return named, sum(map(bool, header.names))
+    sequence: list[str] | None
+    event: list[str] | None
+    time: list[str] | None
 
-    best = max(candidates, key=likeness)
-    # Below a line that is just as full, a cell that happens to read "event" is data.
-    same_split = (header for header in candidates if header.separator == best.separator)
-    return best if likeness(best)[0] > 1 else next(one for one in same_split if likeness(one)[1] >= likeness(best)[1])
+    @classmethod
+    def from_options(cls, sequence: str | None, event: str | Sequence[str] | None, time: str | None) -> "Wanted":
+        """An empty name asks for no column."""
+        sequences, times = (None if name is None else [str(name)] * (name != "") for name in (sequence, time))
+        events = event if isinstance(event, Sequence) and not isinstance(event, str) else [event]
+        return cls(sequences, [str(name) for name in events if name is not None] or None, times)
 
-
-def choose_columns(header: list[str], wanted: dict[str, str | None]) -> Columns:
-    """Each column is the one named, or else the one with a standard name. Only the event column is needed."""
-    sequence, event, time = (_find(header, role, wanted[role]) for role in Columns._fields)
-    if event is None:
-        raise InputError(f"Name the column of event types with --event-column. {_listing(header)}")
-    columns = Columns(sequence, event, time)
-    for name in filter(None, columns):
-        if columns.count(name) > 1:
-            raise InputError(f"The column {name!r} cannot serve as two of sequence, event and time.")
-    return columns
+    def count_known(self, header: list[str]) -> int:
+        plain_names = set(map(plain, header))
+        return sum(
+            any(
+                plain(name) in plain_names
+                for group in (STANDARD_NAMES[role] if names is None else [names])
+                for name in group
+            )
+            for role, names in self._asdict().items()
+        )
 
 
-def _matches(header: list[str], role: str, wanted: str | None) -> list[str]:
-    accepted = {_plain(name) for name in (STANDARD_NAMES[role] if wanted is None else [wanted])}
-    exact = [name for name in header if name and name == wanted]
-    return exact or [name for name in header if name and _plain(name) in accepted]
+def choose_columns(header: list[str], wanted: Wanted) -> Chosen:
+    """Each column is the one named, or else one with a standard name that has no other role."""
+    if not header:
+        raise InputError("The log has no events.")
+    if len(header) > MAX_COLUMNS:
+        raise InputError(f"The log has more columns than the limit of {MAX_COLUMNS:,}. Leave some out.")
+    roles = wanted._asdict()
+    chosen = {role: [_named(header, role, name) for name in names or ()] for role, names in roles.items()}
+    taken = [column for columns in chosen.values() for column in columns]
+    chosen |= {role: _standard(header, role, taken) for role, names in roles.items() if names is None}
+    if not chosen["event"]:
+        raise InputError(
+            "Name the column of event types with --event-column, and any others with --sequence-column and "
+            f"--time-column. {listing(header)}"
+        )
+    used = [column for columns in chosen.values() for column in columns]
+    for column in used:
+        if used.count(column) > 1:
+            raise InputError(f"The column {header[column]!r} cannot serve as two of sequence, event and time.")
+    return Chosen(**chosen)
 
 
-def _find(header: list[str], role: str, wanted: str | None) -> str | None:
-    matches = _matches(header, role, wanted)
-    if len(matches) > len(set(matches)):
-        raise InputError(f"The log has two columns named {max(matches, key=matches.count)!r}. Rename one.")
-    if len(matches) > 1:
-        raise InputError(f"The {role} column could be {' or '.join(map(repr, matches))}. Choose with --{role}-column.")
-    if not matches and wanted is not None:
-        raise InputError(f"The log has no column {wanted!r} (--{role}-column). {_listing(header)}")
-    return matches[0] if matches else None
+def _named(header: list[str], role: str, wanted: str) -> int:
+    exact = [column for column, name in enumerate(header) if name and name == wanted]
+    if not (found := exact or matching(header, [wanted])):
+        raise InputError(f"The log has no column {wanted!r} (--{role}-column). {listing(header)}")
+    return _only(header, role, found)
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", name).casefold())
+def _standard(header: list[str], role: str, taken: list[int]) -> list[int]:
+    for group in STANDARD_NAMES[role]:
+        if found := [column for column in matching(header, group) if column not in taken]:
+            return [_only(header, role, found)]
+    return []
 
 
-def _listing(header: list[str]) -> str:
-    return f"The log's columns are: {', '.join(repr(name[:80]) for name in header if name)}."
+def _only(header: list[str], role: str, columns: list[int]) -> int:
+    names = [header[column] for column in columns]
+    if len(names) > len(set(names)):
+        raise InputError(f"The log has two columns named {max(names, key=names.count)!r}. Rename one.")
+    if len(names) > 1:
+        raise InputError(f"The {role} column could be {' or '.join(map(repr, names))}. Choose with --{role}-column.")
+    return columns[0]
+
+
+def matching(header: list[str], names: Sequence[str]) -> list[int]:
+    accepted = set(map(plain, names))
+    return [column for column, name in enumerate(header) if name and plain(name) in accepted]
+
+
+def plain(name: str) -> str:
+    """The name without its case, spaces, hyphens and underscores."""
+    return re.sub(r"[\s_\ufeff-]", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def listing(header: list[str]) -> str:
+    names = [repr(name[:80]) for name in header if name]
+    more = f" and {len(names) - MAX_LISTED_COLUMNS:,} more" if len(names) > MAX_LISTED_COLUMNS else ""
+    return f"The columns are: {', '.join(names[:MAX_LISTED_COLUMNS])}{more}."

@@ -1,80 +1,46 @@
-"""Reading a CSV or TSV log into ordered sequences."""
+"""Reading an event log into ordered sequences."""
 
-import os
-import tempfile
-from pathlib import Path
-from typing import TYPE_CHECKING
+import dataclasses
+from collections.abc import Sequence
 
-import numpy as np
-
-from trace_jax.errors import InputError, MissingFileError
-from trace_jax.logs.event_log import Columns, EventLog
-from trace_jax.logs.table import load_events
-from trace_jax.logs.times import time_expression
-
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
-
-MAX_EVENT_TYPES = 50_000
-# Texts that look the same are one name: accents composed or not, and spaces that break or do not.
-NAME_KEY = "CREATE MACRO name_key(name) AS replace(nfc_normalize(name), chr(160), ' ')"
+from trace_jax.logs.columns import Wanted, choose_columns
+from trace_jax.logs.database import open_database
+from trace_jax.logs.encoding import encode
+from trace_jax.logs.event_log import EventLog
+from trace_jax.logs.formats import Source, locate, open_table, suffix_of
+from trace_jax.logs.formats.sequence_lines import looks_like_table, open_sequence_lines
+from trace_jax.logs.rows import load_events
 
 
 def read_log(
-    path: str | os.PathLike[str],
+    source: Source,
     *,
     sequence_column: str | None = None,
-    event_column: str | None = None,
+    event_column: str | Sequence[str] | None = None,
     time_column: str | None = None,
+    time_unit: str | None = None,
 ) -> EventLog:
-    """Reads a table with one event a row. Columns with standard names need not be named.
+    """Reads a file or a data frame with one event a row. Columns with standard names need not be named.
 
     With no sequence column the log is one stream. With no time column, and among equal times, file order holds.
+
+    Args:
+        source: a data frame (pandas, polars or Arrow), or the path of a CSV, TSV, Parquet, JSON Lines or XES file.
+            A `.txt` file with no column options is one sequence a line.
+        sequence_column: the case or device. "" asks for one stream.
+        event_column: the event's type, or several columns that make it up.
+        time_column: what orders each sequence. "" asks for file order.
+        time_unit: the unit of times that are plain numbers.
     """
-    import duckdb
-
-    path = Path(path)
-    if not path.is_file():
-        raise MissingFileError(f"There is no log file at {path}.")
-    wanted = {"sequence": sequence_column, "event": event_column, "time": time_column}
-    with tempfile.TemporaryDirectory() as scratch, duckdb.connect(config={"temp_directory": scratch}) as database:
-        database.execute(f"SET TimeZone = 'UTC'; SET enable_progress_bar = false; {NAME_KEY}")
-        return _encode(database, load_events(database, path, Path(scratch), wanted))
-
-
-def _encode(database: "DuckDBPyConnection", columns: Columns) -> EventLog:
-    event_names, sequence_names = _number_names(database, "event"), _number_names(database, "sequence")
-    if len(event_names) > MAX_EVENT_TYPES:
-        raise InputError(
-            f"The column {columns.event!r} has {len(event_names):,} different values, and the limit is "
-            f"{MAX_EVENT_TYPES:,} event types. Does it hold ids or free text? Choose another with --event-column."
-        )
-    time = time_expression(database, columns.time) if columns.time else "0"
-    dated = "TIMESTAMPTZ" in time
-    table = database.execute(f"""
-        SELECT s.id AS sequence_id, e.id AS event_id, {f"epoch_us({time})" if dated else f"{time}::DOUBLE"} AS moment
-        FROM events
-        JOIN event_ids e ON e.key = name_key(event)
-        JOIN sequence_ids s ON s.key = name_key(sequence)
-        ORDER BY sequence_id, {time}::{"TIMESTAMPTZ" if dated else "DECIMAL(38, 12)"}, row
-    """).fetchnumpy()
-    starts = np.searchsorted(table["sequence_id"], np.arange(len(sequence_names) + 1))
-    events, first = np.asarray(table["event_id"], np.int32), table["moment"].min()
-    if not columns.time:
-        return EventLog(events, starts, event_names, sequence_names, columns=columns)
-    times = (table["moment"] - first) / (1e6 if dated else 1)
-    origin = str(np.datetime64(int(first), "us") if dated else first)
-    return EventLog(events, starts, event_names, sequence_names, times, "s" if dated else None, origin, columns)
-
-
-def _number_names(database: "DuckDBPyConnection", role: str) -> list[str]:
-    """Numbers the names in sorted order. A name stays as typed, unless it was typed in several ways."""
-    database.execute(f"""
-        CREATE TABLE {role}_ids AS
-        SELECT key, name, row_number() OVER (ORDER BY try_cast(key AS BIGINT), key) - 1 AS id
-        FROM (
-            SELECT name_key({role}) AS key, if(min({role}) = max({role}), min({role}), key) AS name
-            FROM events GROUP BY key
-        )
-    """)
-    return [name for (name,) in database.execute(f"SELECT name FROM {role}_ids ORDER BY id").fetchall()]
+    source = locate(source, "log")
+    wanted = Wanted.from_options(sequence_column, event_column, time_column)
+    with open_database(source) as database:
+        if suffix_of(source) == ".txt" and not any(wanted) and not looks_like_table(source, wanted.count_known):
+            table = open_sequence_lines(database, source)
+        else:
+            table = open_table(database, source, wanted.count_known)
+        chosen = choose_columns(table.header, wanted)
+        log = encode(load_events(database, table, chosen), time_unit or None)
+    used = {column for columns in chosen for column in columns}
+    unused = tuple(name for column, name in enumerate(table.header) if name and column not in used)
+    return dataclasses.replace(log, unused_columns=unused)

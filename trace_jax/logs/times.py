@@ -1,65 +1,123 @@
-"""Reading a column of times. One way of reading must fit the whole column, and leave no doubt of the order."""
+"""Reading a column of times. One way of reading must fit the whole column, and leave no doubt."""
 
-from typing import TYPE_CHECKING
+import warnings
+from typing import Literal, NamedTuple
 
 from trace_jax.errors import InputError
-from trace_jax.logs.table import first_row
+from trace_jax.logs.rows import Events, Row
 
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
+# The unit of times that give each sequence's order and ties, and nothing more.
+ORDER_ONLY = "steps"
 
-CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p", " %I:%M:%S.%f %p")
-NAMED_MONTH_DATES = ("%d %b %Y", "%d-%b-%Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y")
-HAS_ZONE = r"regexp_matches(time, '\d:\d\d(:\d\d([.,]\d+)?)? ?(Z|UTC|GMT|[+-]\d[\d:]*|\w+/\w+)$')"
+CLOCKS = (" %I:%M:%S %p", " %I:%M %p", " %I:%M:%S.%f %p", "", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f")
+NAMED_MONTH_DATES = ("%d %b %Y", "%d-%b-%Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%B %d %Y")
+HAS_ZONE = r"regexp_matches(time, ':\d\d([.,]\d+)? ?([Zz]|[A-Za-z]{3,}.*|[+-]\d[\d:]*)$')"
+HAS_ZONE_LETTERS = r"regexp_matches(time, '\d ?[A-Za-z]{3,5}$') AND upper(right(time, 3)) NOT IN ('UTC', 'GMT')"
+
+
+class Reading(NamedTuple):
+    """SQL for a row's time, NULL where it does not fit: microseconds for dates, and exact decimals for numbers."""
+
+    sql: str
+    kind: Literal["date", "number", "order"]
 
 
 def _parsed(text: str, dates: tuple[str, ...]) -> str:
-    return f"try_strptime({text}, {[date + clock for date in dates for clock in CLOCKS]})::TIMESTAMPTZ"
+    return f"epoch_us(try_strptime({text}, {[date + clock for date in dates for clock in CLOCKS]}))"
 
 
-def _numeric_date(pattern: str, as_iso: str) -> str:
+def _numeric_date(pattern: str, as_iso: str) -> Reading:
     """Rewrites the date as ISO 8601 first, because a bare cast would take 01/02/24 for the year 1."""
     pattern = rf"'^{pattern}(?:,|\b|(T))'"
-    text = rf"regexp_replace(regexp_replace(time, {pattern}, '{as_iso}'), '(:\d\d) ([+-]\d)', '\1\2')"
-    text = rf"regexp_replace({text}, '(:\d\d:\d\d),', '\1.')"
-    moment = f"coalesce(try_cast({text} AS TIMESTAMPTZ), {_parsed(text, ('%Y-%m-%d',))})"
-    return f"CASE WHEN regexp_matches(time, {pattern}) THEN {moment} END"
+    text = f"regexp_replace(time, {pattern}, '{as_iso}')"
+    mended = rf"regexp_replace(regexp_replace({text}, '(:\d\d(?:[.,]\d+)?) ([+-]\d)', '\1\2'), '(:\d\d:\d\d),', '\1.')"
+    twelve_hour = f"CASE WHEN upper(right(time, 3)) IN (' AM', ' PM') THEN {_parsed(text, ('%Y-%m-%d',))} END"
+    casts = ", ".join(f"epoch_us(try_cast({form} AS TIMESTAMPTZ))" for form in (text, mended))
+    return Reading(f"CASE WHEN regexp_matches(time, {pattern}) THEN coalesce({twelve_hour}, {casts}) END", "date")
 
 
-READINGS = {
-    "plain numbers": "try_cast(time AS DECIMAL(38, 12))",
-    "year first": _numeric_date(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", r"\1-\2-\3\4"),
-    "day first": _numeric_date(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})", r"\3-\2-\1\4"),
-    "month first": _numeric_date(r"(\d\d?)[-/](\d\d?)[-/](\d{4})", r"\3-\1-\2\4"),
-    "named months": f"CASE WHEN regexp_matches(time, '\\d{{4}}') THEN {_parsed('time', NAMED_MONTH_DATES)} END",
-}
+def _number(text: str) -> str:
+    return f"try_cast({text} AS DECIMAL(36, 12))"
 
 
-def time_expression(database: "DuckDBPyConnection", column: str) -> str:
-    """SQL that gives each row of the table `events` a value to sort by."""
-    misfits = {name: first_row(database, f"({reading}) IS NULL") for name, reading in READINGS.items()}
-    fitting = [name for name, misfit in misfits.items() if misfit is None]
-    if not fitting:
-        row, text = max(filter(None, misfits.values()))
-        raise InputError(
-            f"Row {row} below the header has {text[:80]!r} in the column {column!r}, which cannot be read as a time. "
-            "Write every time in one form, such as 2024-01-31 13:45:00, or every one as a plain number."
+def _grouped_number(group: str, point: str) -> Reading:
+    marks = f"[{group} \xa0\u202f\u2019'']"
+    pattern = rf"'[+-]?(\d+|[1-9]\d?\d?({marks}\d\d\d)+)([{point}]\d+)?'"
+    number = _number(f"replace(regexp_replace(time, '{marks}', '', 'g'), '{point}', '.')")
+    return Reading(f"CASE WHEN regexp_full_match(time, {pattern}) THEN {number} END", "number")
+
+
+DIGITS_ONLY_DATE = Reading(
+    r"""CASE WHEN regexp_full_match(time, '(19|20)\d{6}(T?\d{6}Z?)?')
+    THEN epoch_us(try_strptime(rpad(translate(time, 'TZ', ''), 14, '0'), '%Y%m%d%H%M%S')) END""",
+    "date",
+)
+# The first group with a reading that fits is taken. Two that fit within a group must agree.
+READINGS = (
+    {"dates with no separators": DIGITS_ONLY_DATE},
+    {"plain numbers": Reading(_number("time"), "number")},
+    {"year first": _numeric_date(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", r"\1-\2-\3\4")},
+    {
+        "day first": _numeric_date(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})", r"\3-\2-\1\4"),
+        "month first": _numeric_date(r"(\d\d?)[-/](\d\d?)[-/](\d{4})", r"\3-\1-\2\4"),
+    },
+    {
+        "named months": Reading(
+            f"CASE WHEN regexp_matches(time, '\\d{{4}}') THEN {_parsed('time', NAMED_MONTH_DATES)} END", "date"
         )
-    if len(fitting) > 1 and (doubt := _first_row_ordered_differently(database, *fitting)):
-        raise InputError(
-            f"The dates in the column {column!r} could be {' or '.join(fitting)}, which changes the order of the "
-            f"events: row {doubt[0]} below the header has {doubt[1]!r}. Write the year first, as in 2024-01-31."
-        )
-    if first_row(database, HAS_ZONE) and (local := first_row(database, f"NOT {HAS_ZONE}")):
-        raise InputError(
-            f"Row {local[0]} below the header has the time {local[1]!r} with no UTC offset, but other rows of the "
-            f"column {column!r} have one. Give every time an offset, or none."
-        )
-    return READINGS[fitting[0]]
+    },
+    {"numbers with a decimal point": _grouped_number(",", "."), "with a decimal comma": _grouped_number(".", ",")},
+)
 
 
-def _first_row_ordered_differently(database: "DuckDBPyConnection", one: str, other: str) -> tuple[int, str] | None:
-    ranks = [f"rank() OVER (PARTITION BY sequence ORDER BY {READINGS[name]})" for name in (one, other)]
-    return database.execute(
-        f"SELECT row, time FROM events QUALIFY {' != '.join(ranks)} ORDER BY row LIMIT 1"
-    ).fetchone()
+def choose_reading(events: Events, *, has_unit: bool) -> Reading:
+    """How to read the time column of the view `events`. With a unit, 20240131 is a number."""
+    misfits: list[Row] = []
+    for group in READINGS[has_unit:]:
+        found = {name: events.first(f"({reading.sql}) IS NULL") for name, reading in group.items()}
+        if fitting := {name: group[name] for name, misfit in found.items() if misfit is None}:
+            return _settle(events, fitting)
+        misfits += filter(None, found.values())
+    raise InputError(
+        f"{_quote(events, max(misfits))}, which cannot be read as a time like those before it. Write every time in one "
+        "form, such as 2024-01-31 13:45:00, or every one as a plain number."
+    )
+
+
+def _quote(events: Events, row: Row) -> str:
+    return f"{events.place(row)} has {row.time[:80]!r} in the column {events.columns.time!r}"
+
+
+def _settle(events: Events, fitting: dict[str, Reading]) -> Reading:
+    one, *others = fitting.values()
+    if one.kind == "date":
+        _check_zones(events)
+    if not others or not (row := events.first(f"({one.sql}) != ({others[0].sql})")):
+        return one
+    if one.kind == "number":
+        raise InputError(f"{_quote(events, row)}, which could be {' or '.join(fitting)}. Write 1234.5, with no commas.")
+    doubt = f"which could be {' or '.join(fitting)}"
+    steps = [f"dense_rank() OVER (PARTITION BY name_key(sequence) ORDER BY {r.sql})" for r in fitting.values()]
+    if found := events.database.first(f"SELECT row, time FROM events QUALIFY {' != '.join(steps)} ORDER BY row"):
+        raise InputError(
+            f"{_quote(events, Row(*found))}, {doubt}, and that changes the order of the events. Write the year first, "
+            "as in 2024-01-31."
+        )
+    warnings.warn(
+        f"{_quote(events, row)}, {doubt}. Both give the same order, so only the order is used. To use the gaps between "
+        "events too, write the year first, as in 2024-01-31.",
+        stacklevel=2,
+    )
+    return Reading(steps[0], "order")
+
+
+def _check_zones(events: Events) -> None:
+    if not events.first(HAS_ZONE):
+        return
+    if row := events.first(f"NOT {HAS_ZONE}"):
+        raise InputError(
+            f"{_quote(events, row)}, with no UTC offset, but other rows have one. Give every time an offset, or none."
+        )
+    # DuckDB would take BST for Bangladesh.
+    if row := events.first(HAS_ZONE_LETTERS):
+        raise InputError(f"{_quote(events, row)}, and such letters can name several zones. Write an offset: +01:00.")
