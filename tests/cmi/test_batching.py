@@ -4,7 +4,7 @@ import pytest
 
 import trace_jax as tj
 from tiny_models import ESTIMATORS, KEY, assert_same_result, fast_model, random_tokens, repeats
-from trace_jax.cmi import batching
+from trace_jax.cmi import scorers
 
 
 @pytest.mark.parametrize(("intervention", "max_lag"), [("staircase", 3), ("atomic", None)])
@@ -22,7 +22,7 @@ def test_each_result_is_the_single_sequence_call(intervention, max_lag):
 def test_batches_and_devices_change_nothing(monkeypatch):
     arguments = *fast_model("generator"), KEY, random_tokens((7, 10), 11)
     together = tj.score_sequences(*arguments)
-    monkeypatch.setattr(batching, "CHUNKS_PER_BATCH", 0.3)
+    monkeypatch.setattr(scorers, "CHUNKS_PER_BATCH", 0.3)
     monkeypatch.setattr(jax, "local_devices", lambda: jax.devices()[:1])
     for one, other in zip(together, tj.score_sequences(*arguments), strict=True):
         assert_same_result(one, other)

@@ -1,7 +1,16 @@
 """Conditional mutual information by intervention, for any causal model. No Flax, no Orbax, no files."""
 
+from trace_jax.cmi.adaptive import is_undecided
 from trace_jax.cmi.batching import score_sequences
 from trace_jax.cmi.estimators import CMIResult, atomic_cmi, staircase_cmi
 from trace_jax.cmi.protocol import CausalModel, SharedPrefixModel
 
-__all__ = ["CMIResult", "CausalModel", "SharedPrefixModel", "atomic_cmi", "score_sequences", "staircase_cmi"]
+__all__ = [
+    "CMIResult",
+    "CausalModel",
+    "SharedPrefixModel",
+    "atomic_cmi",
+    "is_undecided",
+    "score_sequences",
+    "staircase_cmi",
+]

@@ -23,6 +23,13 @@ class Estimate(NamedTuple):
     std_error: Float[Array, "..."]
 
 
+class Weights(NamedTuple):
+    """How much each particle counts, and how much of what it stands for was not drawn: 0 if it is exact."""
+
+    mass: Float[Array, "N ..."]
+    unseen: Float[Array, "N ..."]
+
+
 def event_log_odds(logits: Float[Array, " V"], event: Int[Array, ""]) -> Float[Array, ""]:
     logits = logits.astype(jnp.float32)
     others = jnp.where(jnp.arange(len(logits)) == event, jnp.finfo(jnp.float32).min, logits)
@@ -40,31 +47,43 @@ def bernoulli_kl(a: Float[Array, "..."], b: Float[Array, "..."]) -> Float[Array,
     return jnp.maximum(happens + does_not, 0.0)
 
 
-def reduce_particles(a: Float[Array, "N ..."], b: Float[Array, "N ..."], reduction: Reduction) -> Estimate:
+def reduce_particles(
+    a: Float[Array, "#N ..."], b: Float[Array, "N ..."], reduction: Reduction, weights: Weights | None = None
+) -> Estimate:
     """Reduces the log-odds with the cause (`a`) and without it (`b`) over the leading axis."""
-    (mean_a, shift_a), (mean_b, shift_b) = _mean_log_odds(a), _mean_log_odds(b)
+    if weights is None:
+        weights = Weights(*jnp.ones((2, len(b)) + (1,) * (b.ndim - 1), jnp.float32))
+    shares = weights.mass / weights.mass.sum(axis=0)
+    mean_a, pull_a = _mean_log_odds(a, weights.mass if len(a) > 1 else jnp.ones_like(a))
+    mean_b, pull_b = _mean_log_odds(b, weights.mass)
     if reduction == "mean_kl":
         per_particle = bernoulli_kl(a, b)
-        value = per_particle.mean(axis=0)
-        deviation = per_particle - value
+        value = (shares * per_particle).sum(axis=0)
+        pull = shares * (per_particle - value)
     else:
         value = bernoulli_kl(mean_a, mean_b)
         # The delta method: each particle's pull on the two means, times the KL's slopes.
         slope_a = jax.nn.sigmoid(mean_a) * jax.nn.sigmoid(-mean_a) * (mean_a - mean_b)
         slope_b = jax.nn.sigmoid(mean_b) - jax.nn.sigmoid(mean_a)
-        deviation = slope_a * shift_a + slope_b * shift_b
-    return Estimate(value, jnp.sign(mean_a - mean_b), _standard_error(jax.lax.stop_gradient(deviation)))
+        pull = slope_a * pull_a + slope_b * pull_b
+    std_error = _standard_error(jax.lax.stop_gradient(pull), shares, weights.unseen)
+    return Estimate(value, jnp.sign(mean_a - mean_b), std_error)
 
 
-def _mean_log_odds(log_odds: Float[Array, "N ..."]) -> tuple[Float[Array, "..."], Float[Array, "N ..."]]:
-    """The log-odds of the mean probability, and each particle's first-order influence on them."""
-    happens, does_not = log_sigmoid(log_odds), log_sigmoid(-log_odds)
-    influence = len(log_odds) * (jax.nn.softmax(happens, axis=0) - jax.nn.softmax(does_not, axis=0))
-    return logsumexp(happens, axis=0) - logsumexp(does_not, axis=0), influence
+def _mean_log_odds(
+    log_odds: Float[Array, "N ..."], mass: Float[Array, "N ..."]
+) -> tuple[Float[Array, "..."], Float[Array, "N ..."]]:
+    """The log-odds of the mean probability, and each particle's first-order pull on them."""
+    happens, does_not = log_sigmoid(log_odds) + jnp.log(mass), log_sigmoid(-log_odds) + jnp.log(mass)
+    pull = jax.nn.softmax(happens, axis=0) - jax.nn.softmax(does_not, axis=0)
+    return logsumexp(happens, axis=0) - logsumexp(does_not, axis=0), pull
 
 
-def _standard_error(deviation: Float[Array, "N ..."]) -> Float[Array, "..."]:
-    count = len(deviation)
-    if count == 1:
-        return jnp.full_like(deviation[0], jnp.inf)
-    return jnp.sqrt(jnp.square(deviation).sum(axis=0) / (count * (count - 1)))
+def _standard_error(
+    pull: Float[Array, "N ..."], shares: Float[Array, "N ..."], unseen: Float[Array, "N ..."]
+) -> Float[Array, "..."]:
+    """Hájek's formula. For equal, independent particles it is the usual standard error of a mean."""
+    count = (unseen > 0).sum(axis=0, dtype=jnp.float32)
+    centre = (unseen * pull).sum(axis=0) / jnp.where(count > 0, (unseen * shares).sum(axis=0), 1.0)
+    variance = (unseen * jnp.square(pull - shares * centre)).sum(axis=0) * count / jnp.maximum(count - 1, 1)
+    return jnp.where(count == 1, jnp.inf, jnp.sqrt(variance))

@@ -28,6 +28,13 @@ def check_choice(name: str, value: Any, choices: tuple[str, ...]) -> None:
         raise InputError(f"{name} must be {' or '.join(map(repr, choices))}, but is {value!r}.")
 
 
+def check_threshold(threshold: Any) -> None:
+    if threshold is None:
+        return
+    if np.ndim(threshold) or np.asarray(threshold).dtype.kind not in "iuf" or not 0 <= threshold < np.inf:
+        raise InputError(f"threshold must be one number of nats, finite and not negative, but is {threshold!r}.")
+
+
 def as_tokens(tokens: Any, name: str = "tokens") -> Any:
     """Returns one sequence as an array, after checking its shape and type."""
     if not isinstance(tokens, np.ndarray):
@@ -40,7 +47,7 @@ def as_tokens(tokens: Any, name: str = "tokens") -> Any:
             f"{name} must be one sequence, of shape [L], but has shape {tokens.shape}. "
             "score_sequences takes a list of sequences; staircase_cmi and atomic_cmi take one."
         )
-    if tokens.size and not np.issubdtype(tokens.dtype, np.integer):
+    if tokens.size and tokens.dtype.kind not in "iu":
         raise InputError(f"{name} must hold integer event ids, but has dtype {tokens.dtype}.")
     return tokens
 
@@ -63,8 +70,11 @@ def as_sequences(sequences: Iterable[Any]) -> list[np.ndarray]:
 
 
 def check_all_ids(sequences: list[np.ndarray], vocab_size: int) -> None:
-    for index, tokens in enumerate(sequences):
-        check_ids(tokens, vocab_size, f"sequence {index}")
+    # One pass over all ids, because a million short sequences are slow to check one by one.
+    ids = np.concatenate([np.zeros(1), *sequences], dtype=np.int64, casting="unsafe")
+    if ids.min() < 0 or ids.max() >= vocab_size:
+        for index, tokens in enumerate(sequences):
+            check_ids(tokens, vocab_size, f"sequence {index}")
 
 
 def check_length(length: Any, padded_length: int) -> None:

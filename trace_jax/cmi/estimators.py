@@ -1,7 +1,7 @@
 """The CMI of every cause and effect in one sequence."""
 
 import dataclasses
-from typing import NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
 import chex
 import jax
@@ -56,6 +56,11 @@ class Settings:
     def depth(self, length: int) -> int:
         """The longest lag that a tested pair can have."""
         return max(min(self.num_lags(length), length - 1 - self.context), 0)
+
+    def tested(self, positions: Any, length: Any, padded_length: int) -> Any:
+        """Which lags are tested for causes at `positions` in a sequence of `length`, on the host or the device."""
+        room = (length - positions) * (positions >= self.context).astype(np.int32)
+        return room[..., None] > np.arange(1, self.num_lags(padded_length) + 1, dtype=np.int32)
 
 
 def staircase_cmi(
@@ -175,7 +180,7 @@ def sequence_cmi(
     chex.assert_rank([tokens, length], [1, 0])
     context, depth, num_lags = settings.context, settings.depth(len(tokens)), settings.num_lags(len(tokens))
     positions = jnp.arange(len(tokens))
-    tested = (positions >= context)[:, None] & (positions[:, None] + jnp.arange(1, num_lags + 1) < length)
+    tested = settings.tested(positions, length, len(tokens))
     if depth == 0:
         zeros = jnp.zeros(tested.shape, jnp.float32)
         return CMIResult(zeros, tested, zeros, zeros)

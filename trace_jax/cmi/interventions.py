@@ -61,10 +61,6 @@ def contrast_log_odds(
     chunk_tokens = tokens_per_chunk(vocab_size)
     features, cache = model.prefill(params, tokens)
 
-    def effect_log_odds(features_and_effect: tuple[Features, Array]) -> Array:
-        token_features, effect = features_and_effect
-        return event_log_odds(model.readout(params, token_features), effect)
-
     def band_log_odds(causes: range, band_depth: int) -> Float[Array, "P N K"]:
         rows_per_chunk = chunk_tokens // (length if isinstance(model, Rerun) else band_depth)
         steps = jnp.arange(band_depth)
@@ -75,7 +71,7 @@ def contrast_log_odds(
             effects = _take(tokens, cause + steps + 1)
 
             def row_log_odds(row: Array) -> Array:
-                return chunked_vmap(effect_log_odds, (model.extend(params, cache, cause, row), effects), chunk_tokens)
+                return effect_log_odds(model, params, model.extend(params, cache, cause, row), effects, chunk_tokens)
 
             return chunked_vmap(row_log_odds, rows, rows_per_chunk)
 
@@ -86,13 +82,22 @@ def contrast_log_odds(
     bands = [(causes, depth)] if isinstance(model, Rerun) else _bands(causes, depth)
     without_cause = jnp.concatenate([band_log_odds(*band) for band in bands]).swapaxes(0, 1)
 
-    observed = chunked_vmap(effect_log_odds, (features, jnp.roll(tokens, -1)), chunk_tokens)
+    observed = effect_log_odds(model, params, features, jnp.roll(tokens, -1), chunk_tokens)
     with_cause = _take(observed, jnp.arange(context, length - 1)[:, None] + jnp.arange(depth))[None]
     if intervention == "staircase":
         # Beyond lag 1, the history that keeps cause p is the one that drops cause p + 1.
         next_row = jnp.roll(without_cause, (-1, 1), axis=(1, 2))
         with_cause = jnp.where(jnp.arange(depth) == 0, with_cause, next_row)
     return with_cause, without_cause
+
+
+def effect_log_odds(
+    model: SharedPrefixModel, params: Params, features: Features, effects: Int[Array, " T"], chunk_tokens: int
+) -> Float[Array, " T"]:
+    """Only the effect's log-odds leave the output layer, so no more than a chunk of logits is ever held."""
+    return chunked_vmap(
+        lambda row: event_log_odds(model.readout(params, row[0]), row[1]), (features, effects), chunk_tokens
+    )
 
 
 def _take(values: Array, positions: Array) -> Array:

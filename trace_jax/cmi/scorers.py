@@ -1,0 +1,143 @@
+"""The two ways to keep the local devices busy: a fixed number of particles, or as many as each pair needs."""
+
+import collections
+import dataclasses
+import itertools
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeAlias
+
+import jax
+import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from trace_jax.cmi.adaptive import AdaptiveBatch, position_lists
+from trace_jax.cmi.buckets import CHUNKS_PER_COMPILATION, Batch, batches, bucket_by_length
+from trace_jax.cmi.chunks import chunked_vmap, tokens_per_chunk
+from trace_jax.cmi.continuations import Prefixes
+from trace_jax.cmi.devices import AXIS, device_mesh
+from trace_jax.cmi.estimators import Settings, sequence_cmi
+from trace_jax.cmi.protocol import Params, Rerun, SharedPrefixModel
+from trace_jax.cmi.strata import NUM_LISTS, independent_draws, stratified_draws
+
+CHUNKS_PER_BATCH = 32
+# An adaptive batch keeps its cache on the device until its last pair is decided.
+CACHED_CHUNKS = 4
+TYPICAL_PARTICLES = 10
+
+Scored: TypeAlias = Iterator[tuple[Batch, Float[np.ndarray, "3 S L K"]]]
+"""Batches, each with the CMI, sign and standard error of its cells."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Job:
+    """Checked arguments, and the `share` of the sequences that this process scores."""
+
+    model: SharedPrefixModel
+    settings: Settings
+    vocab_size: int
+    params: Params
+    key: PRNGKeyArray
+    noise: Float[Array, " V"] | None
+    sequences: list[np.ndarray]
+    share: np.ndarray
+
+    def buckets(self, chunks_for: Any) -> Iterator[tuple[int, np.ndarray]]:
+        lengths = np.array([len(self.sequences[number]) for number in self.share.tolist()], int)
+        return ((length, self.share[members]) for length, members in bucket_by_length(lengths, chunks_for).items())
+
+
+def score_fixed(job: Job) -> Scored:
+    """One program scores a whole batch, split over the devices."""
+    mesh = device_mesh(local=True)
+    shared = jax.device_put((job.params, job.key, job.noise), NamedSharding(mesh, PartitionSpec()))
+
+    def chunks_for(length: int) -> float:
+        return _chunks_per_particle(job.model, job.settings, job.vocab_size, length) * job.settings.num_particles
+
+    launched = (
+        (batch, _score_batch(job.model, job.settings, job.vocab_size, mesh, shared, batch))
+        for length, members in job.buckets(chunks_for)
+        for batch in batches(job.sequences, members, length, CHUNKS_PER_BATCH / chunks_for(length), mesh.size)
+    )
+    return ((batch, np.array(jax.device_get(scores))) for batch, scores in _ahead(launched, 1))
+
+
+def score_adaptively(job: Job, threshold: float) -> Scored:
+    """The host decides each round, so every device has a thread that takes its batches through their rounds."""
+    rng = np.random.default_rng(np.asarray(jax.random.bits(job.key, (4,), np.uint32)))
+    weights = np.ones(job.vocab_size) if job.noise is None else np.asarray(job.noise, np.float64)
+    arguments = rng, weights / weights.sum(), job.settings.num_particles
+    # With no mediators the two interventions are the same.
+    atomic = job.settings.intervention == "atomic" or job.settings.max_lag == 1
+    draws, strata = stratified_draws(*arguments) if atomic else (independent_draws(*arguments), None)
+    offsets = rng.integers(NUM_LISTS, size=len(job.sequences))
+    chunk_tokens = tokens_per_chunk(job.vocab_size)
+    placed = [jax.device_put((job.params, strata), device) for device in jax.local_devices()]
+
+    def score(batch: Batch, single_depths: tuple[int, ...], params: Params, strata: Any) -> np.ndarray:
+        prefixes = Prefixes.of(job.model, params, chunk_tokens, batch.tokens)
+        lists = position_lists(offsets[batch.numbers], batch.tokens.shape[1])
+        return AdaptiveBatch(job.settings, threshold, batch, prefixes, draws, strata, lists, single_depths).score()
+
+    def chunks_for(length: int) -> float:
+        """Padding costs a shared-prefix model its prefill alone."""
+        rerun = TYPICAL_PARTICLES * length if isinstance(job.model, Rerun) else 1
+        return rerun * length / chunk_tokens
+
+    def launch(pool: ThreadPoolExecutor) -> Iterator[tuple[Batch, Future[np.ndarray]]]:
+        devices = itertools.cycle(placed)
+        for length, members in job.buckets(chunks_for):
+            single_depths = _single_depths(job, length, members)
+            for batch in batches(job.sequences, members, length, CACHED_CHUNKS * chunk_tokens / length):
+                yield batch, pool.submit(score, batch, single_depths, *next(devices))
+
+    with ThreadPoolExecutor(len(placed)) as pool:
+        for batch, future in _ahead(launch(pool), len(placed)):
+            yield batch, future.result()
+
+
+def _single_depths(job: Job, length: int, members: np.ndarray) -> tuple[int, ...]:
+    """Shorter rows for single pairs, where there is enough work to repay their compilation."""
+    depth = job.settings.depth(length)
+    num_events = sum(len(job.sequences[number]) for number in members.tolist())
+    chunks = num_events * depth * TYPICAL_PARTICLES / tokens_per_chunk(job.vocab_size)
+    if isinstance(job.model, Rerun) or chunks < CHUNKS_PER_COMPILATION:
+        return ()
+    return tuple(sorted({1, min(2, depth), -(-depth // 2), depth}))
+
+
+@jax.jit(static_argnums=(0, 1, 2, 3))
+def _score_batch(
+    model: SharedPrefixModel, settings: Settings, vocab_size: int, mesh: Mesh, shared: Any, batch: Any
+) -> tuple[Array, Array, Array]:
+    def on_device(shared: Any, batch: Any) -> tuple[Array, Array, Array]:
+        params, key, noise = shared
+
+        def score(sequence: Any) -> tuple[Array, Array, Array]:
+            number, tokens, length = sequence
+            own_key = jax.random.fold_in(key, number)
+            result = sequence_cmi(model, settings, vocab_size, params, own_key, tokens, length, noise)
+            return result.cmi, result.sign, result.std_error
+
+        chunks = _chunks_per_particle(model, settings, vocab_size, batch.tokens.shape[1]) * settings.num_particles
+        return chunked_vmap(score, batch, int(1 / chunks))
+
+    # Devices never talk to each other, and the check would refuse a user's model that has a `scan` in it.
+    specs: dict[str, Any] = {"in_specs": (PartitionSpec(), PartitionSpec(AXIS)), "out_specs": PartitionSpec(AXIS)}
+    return jax.shard_map(on_device, mesh=mesh, check_vma=False, **specs)(shared, batch)
+
+
+def _chunks_per_particle(model: SharedPrefixModel, settings: Settings, vocab_size: int, length: int) -> float:
+    row_tokens = length if isinstance(model, Rerun) else max(settings.depth(length), 1)
+    return length * row_tokens / tokens_per_chunk(vocab_size)
+
+
+def _ahead(items: Iterator[Any], count: int) -> Iterator[Any]:
+    """Starts `count` more batches before each is fetched, so the devices do not wait for the host."""
+    started = collections.deque(itertools.islice(items, count))
+    for item in items:
+        started.append(item)
+        yield started.popleft()
+    yield from started
