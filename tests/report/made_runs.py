@@ -93,3 +93,14 @@ def awkward_run():
     pairs = [(0, 1, 0.5), (0, 2, -0.25), (0, 3, 0.04), (1, 2, 1), (1, 3, 0.75), (3, 5, 2), (4, 0, 0.125)]
     graph = [(a, b, 9), (b, d, 8), (d, f, 7), (e, a, 6), (b, c, 5, "together"), (c, b, 5, "together")]
     return make_run(log, pairs, [*graph, (a, d, 1), (a, c, -4)], links=True)
+
+
+def random_run(num_types, num_edges, seed=0):
+    """Many types with random edges, and one sequence that holds them all."""
+    rng = np.random.default_rng(seed)
+    names = [f"alarm {index}" for index in range(num_types)]
+    log = make_log({"s": names})
+    ends = np.divmod(rng.choice(num_types**2, num_edges, replace=False), num_types)
+    scores = rng.uniform(3, 20, num_edges) * rng.choice([1, 1, 1, -1], num_edges)
+    graph = [(names[cause], names[effect], score) for cause, effect, score in zip(*ends, scores, strict=True)]
+    return make_run(log, [(index, index + 1, rng.normal()) for index in range(num_types - 1)], graph)

@@ -122,7 +122,7 @@ def test_a_full_disk_leaves_the_old_result(folder, monkeypatch):
     assert contents(folder) == before
 
 
-@pytest.mark.parametrize("num_moves", range(1, 5))
+@pytest.mark.parametrize("num_moves", range(1, 6))
 def test_a_rewrite_that_stops_between_files_is_no_result_until_it_is_finished(folder, tmp_path, monkeypatch, num_moves):
     undisturbed = shutil.copytree(folder, tmp_path / "undisturbed")
     rewrite_run(undisturbed, 0.6)

@@ -12,6 +12,7 @@ from trace_jax import files
 from trace_jax.errors import InputError, MissingFileError
 from trace_jax.report.exports import write_edges, write_graph, write_graphml
 from trace_jax.report.format_1 import EdgesOnlyRun, lacks_scores, read_format_1
+from trace_jax.report.page import write_page
 from trace_jax.report.run import Run
 from trace_jax.report.scores import read_scores, write_scores
 
@@ -77,6 +78,7 @@ def _write_results(folder: Path, run: Run) -> None:
     write_edges(folder / "edges.csv", run)
     write_graph(folder / "graph.csv", run)
     write_graphml(folder / "graph.graphml", run)
+    write_page(folder / "report.html", run)
     files.write_json(folder / SUMMARY, {"format_version": FORMAT_VERSION} | run.summary | {"num_edges": run.num_edges})
 
 
