@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from trace_jax.errors import InputError
@@ -40,15 +41,9 @@ class Wanted(NamedTuple):
         return cls(sequences, [str(name) for name in events if name is not None] or None, times)
 
     def count_known(self, header: list[str]) -> int:
-        plain_names = set(map(plain, header))
-        return sum(
-            any(
-                plain(name) in plain_names
-                for group in (STANDARD_NAMES[role] if names is None else [names])
-                for name in group
-            )
-            for role, names in self._asdict().items()
-        )
+        plain_names = set(map(plain, set(header)))
+        roles = (chain(*STANDARD_NAMES[role]) if names is None else names for role, names in self._asdict().items())
+        return sum(not plain_names.isdisjoint(map(plain, names)) for names in roles)
 
 
 def choose_columns(header: list[str], wanted: Wanted) -> Chosen:

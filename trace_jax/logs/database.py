@@ -14,7 +14,7 @@ from trace_jax.logs.limits import MAX_CELL_BYTES
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-MEMORY_LIMIT = "2GB"
+MEMORY_LIMIT = "1GB"
 MAX_THREADS = 4
 SETUP = r"""
     SET TimeZone = 'UTC';
@@ -23,7 +23,7 @@ SETUP = r"""
     -- Guessing the type of a pandas column from a sample would turn 7 into 7.0.
     SET pandas_analyze_sample = 0;
     SET enable_external_access = false;
-    CREATE MACRO clean(cell) AS regexp_replace(cell, '^[\s\pZ]+|[\s\pZ]+$', '', 'g');
+    CREATE MACRO clean(cell) AS regexp_replace(cell, '^[\s\pZ\x00]+|[\s\pZ\x00]+$', '', 'g');
     -- Texts that look the same are one name: accents composed or not, and spaces that break or do not.
     CREATE MACRO name_key(name) AS replace(nfc_normalize(name), chr(160), ' ');
 """

@@ -80,4 +80,6 @@ def _with_times(log: EventLog, times: np.ndarray, origin: Any, reading: Reading,
         number = f"{origin:f}".rstrip("0").removesuffix(".")
         return dataclasses.replace(log, times=times, time_unit=unit, time_origin=number)
     date = str(np.datetime64(origin, "us")).removesuffix(".000000")
-    return dataclasses.replace(log, times=times / 1e6, time_unit="s", time_origin=date)
+    return dataclasses.replace(
+        log, times=times / 1e6, time_unit="s", time_origin=date if reading.kind == "date" else None
+    )

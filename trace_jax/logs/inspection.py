@@ -62,11 +62,12 @@ def _time_rows(facts: dict[str, Any]) -> dict[str, str]:
     span, unit = facts["time_span"], facts["time_unit"]
     if span is None:
         return {}
-    if unit == ORDER_ONLY and facts["time_origin"] is None:
+    if unit == ORDER_ONLY:
         text = "unknown: the dates could be day first or month first, so only their order is used"
     else:
+        origin = facts["time_origin"] or "a date that could be day first or month first"
         days = f" ({span / 86_400:,.1f} days)" if unit == "s" and span >= 86_400 else ""
-        text = f"{span:,.12g} {unit or 'units (name them with --time-unit)'}{days}, from {facts['time_origin']}"
+        text = f"{span:,.12g} {unit or 'units (name them with --time-unit)'}{days}, from {origin}"
     return {"Time span": text, "Tied events": f"{facts['tied_share']:.1%} have the time of another in their sequence"}
 
 

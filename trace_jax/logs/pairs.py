@@ -46,7 +46,8 @@ class PairTable(NamedTuple):
     table: Table
 
     def place(self, pair: Pair) -> str:
-        return f"{'The first row' if pair.number is None else self.table.place(pair.number)} of the {self.layout.what} file"
+        row = "The first row" if pair.number is None else self.table.place(pair.number)
+        return f"{row} of the {self.layout.what} file"
 
 
 @contextmanager
@@ -77,9 +78,8 @@ def _read_pairs(database: Database, table: Table, layout: Layout, ids: dict[str,
     if all(len(columns) == 1 for columns in named):
         return _rows(database, table, [columns[0] for columns in named])
     filled = [column for column, name in enumerate(table.header) if name]
-    if len(filled) != len(layout.columns) or any(
-        columns not in ([], [at]) for columns, at in zip(named, filled, strict=True)
-    ):
+    is_misplaced = any(columns not in ([], [at]) for columns, at in zip(named, filled, strict=False))
+    if is_misplaced or len(filled) != len(named):
         raise InputError(f"{layout.advice()} {listing(table.header)}")
     pairs = _rows(database, table, filled)
     top = Pair(None, tuple(_keys(database, [table.header[column] for column in filled])))

@@ -60,7 +60,7 @@ def read_links(source: Source, log: EventLog) -> Pairs:
 
     A device with no events in the log gets an index at or above the number of sequences, because paths lead through it.
     """
-    if log.time_unit == ORDER_ONLY and log.time_origin is None:
+    if log.time_unit == ORDER_ONLY:
         raise InputError("Links need times that compare across sequences. Write the log's dates with the year first.")
     with open_pairs(source, LINKS, log.sequence_names) as table:
         unknown = _unknown_names(table)
@@ -95,8 +95,8 @@ def _unknown_names(table: PairTable) -> list[str]:
             raise InputError(f"{table.place(pair)} has {name!r}, but the log has {meant!r}. Spell it as the log does.")
     if table.pairs and not any(name in table.ids for pair in table.pairs for name in pair.names):
         raise InputError(
-            f"The {table.layout.what} file names no {table.layout.subject} of the log. It has {_some(sorted(unknown))}, "
-            f"and the log has {_some(list(table.ids))}."
+            f"The {table.layout.what} file names no {table.layout.subject} of the log. "
+            f"It has {_some(sorted(unknown))}, and the log has {_some(list(table.ids))}."
         )
     return sorted(unknown)
 

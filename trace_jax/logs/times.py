@@ -7,7 +7,7 @@ from trace_jax.errors import InputError
 from trace_jax.logs.rows import Events, Row
 
 # The unit of times that give each sequence's order and ties, and nothing more.
-ORDER_ONLY = "steps"
+ORDER_ONLY = "distinct times"
 
 CLOCKS = (" %I:%M:%S %p", " %I:%M %p", " %I:%M:%S.%f %p", "", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f")
 NAMED_MONTH_DATES = ("%d %b %Y", "%d-%b-%Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%B %d %Y")
@@ -19,7 +19,7 @@ class Reading(NamedTuple):
     """SQL for a row's time, NULL where it does not fit: microseconds for dates, and exact decimals for numbers."""
 
     sql: str
-    kind: Literal["date", "number", "order"]
+    kind: Literal["date", "number", "gaps", "order"]
 
 
 def _parsed(text: str, dates: tuple[str, ...]) -> str:
@@ -54,7 +54,6 @@ DIGITS_ONLY_DATE = Reading(
 )
 # The first group with a reading that fits is taken. Two that fit within a group must agree.
 READINGS = (
-    {"dates with no separators": DIGITS_ONLY_DATE},
     {"plain numbers": Reading(_number("time"), "number")},
     {"year first": _numeric_date(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", r"\1-\2-\3\4")},
     {
@@ -73,13 +72,13 @@ READINGS = (
 def choose_reading(events: Events, *, has_unit: bool) -> Reading:
     """How to read the time column of the view `events`. With a unit, 20240131 is a number."""
     misfits: list[Row] = []
-    for group in READINGS[has_unit:]:
+    for group in READINGS if has_unit else ({"digits only": DIGITS_ONLY_DATE}, *READINGS):
         found = {name: events.first(f"({reading.sql}) IS NULL") for name, reading in group.items()}
         if fitting := {name: group[name] for name, misfit in found.items() if misfit is None}:
             return _settle(events, fitting)
         misfits += filter(None, found.values())
     raise InputError(
-        f"{_quote(events, max(misfits))}, which cannot be read as a time like those before it. Write every time in one "
+        f"{_quote(events, max(misfits))}, which cannot be read as a time. Write every time in one "
         "form, such as 2024-01-31 13:45:00, or every one as a plain number."
     )
 
@@ -94,18 +93,23 @@ def _settle(events: Events, fitting: dict[str, Reading]) -> Reading:
         _check_zones(events)
     if not others or not (row := events.first(f"({one.sql}) != ({others[0].sql})")):
         return one
-    if one.kind == "number":
-        raise InputError(f"{_quote(events, row)}, which could be {' or '.join(fitting)}. Write 1234.5, with no commas.")
-    doubt = f"which could be {' or '.join(fitting)}"
-    steps = [f"dense_rank() OVER (PARTITION BY name_key(sequence) ORDER BY {r.sql})" for r in fitting.values()]
+    if one.kind == "date":
+        return _what_both_agree_on(events, one, others[0], row)
+    raise InputError(f"{_quote(events, row)}, which could be {' or '.join(fitting)}. Write 1234.5, with no commas.")
+
+
+def _what_both_agree_on(events: Events, one: Reading, other: Reading, row: Row) -> Reading:
+    """Of dates that could be day first or month first: the gaps, or else the order. Nothing is guessed."""
+    [(num_shifts,)] = events.database.rows(f"SELECT count(DISTINCT ({one.sql}) - ({other.sql})) FROM events")
+    if num_shifts == 1:
+        return Reading(one.sql, "gaps")
+    doubt, advice = "which could be day first or month first", "the year first, as in 2024-01-31."
+    steps = [f"dense_rank() OVER (PARTITION BY name_key(sequence) ORDER BY {each.sql})" for each in (one, other)]
     if found := events.database.first(f"SELECT row, time FROM events QUALIFY {' != '.join(steps)} ORDER BY row"):
-        raise InputError(
-            f"{_quote(events, Row(*found))}, {doubt}, and that changes the order of the events. Write the year first, "
-            "as in 2024-01-31."
-        )
+        raise InputError(f"{_quote(events, Row(*found))}, {doubt}, and that changes the events' order. Write {advice}")
     warnings.warn(
         f"{_quote(events, row)}, {doubt}. Both give the same order, so only the order is used. To use the gaps between "
-        "events too, write the year first, as in 2024-01-31.",
+        f"events too, write {advice}",
         stacklevel=2,
     )
     return Reading(steps[0], "order")

@@ -16,7 +16,10 @@ def open_json_lines(database: Database, path: Path) -> Table:
     rows = read_objects(body)
     is_object = "coalesce(starts_with(json, '{'), false)"
     if misfit := database.first(f"SELECT ordinality - 1 FROM {rows} WITH ORDINALITY WHERE NOT {is_object}"):
-        raise InputError(f"{_place(body, misfit[0])} is not a whole JSON object. Write one object on each line.")
+        raise InputError(
+            f"{_place(body, misfit[0])} is not a whole JSON object. JSON Lines has one object on each line, with no "
+            "array around them and no comments."
+        )
     header = _keys(database, rows)
     return Table(header, rows, [value_of(key) for key in header], lambda row: _place(body, row))
 
@@ -34,13 +37,13 @@ def value_of(key: str) -> str:
 
 def _keys(database: Database, rows: str) -> list[str]:
     """The keys of every line, not of a sample. A key that a line repeats is listed twice, as in a CSV header."""
+    shapes = f"SELECT DISTINCT json_keys(json) AS keys FROM {rows}"
     keys = database.rows(f"""
         SELECT key, max(copies) FROM (
-            SELECT key, count(*) AS copies, min(position) AS position
-            FROM (
-                SELECT keys, unnest(keys) AS key, generate_subscripts(keys, 1) AS position
-                FROM (SELECT DISTINCT json_keys(json) AS keys FROM {rows})
-            ) GROUP BY keys, key
+            SELECT key, count(*) AS copies, min(position) AS position FROM (
+                SELECT shape, unnest(keys) AS key, generate_subscripts(keys, 1) AS position
+                FROM (SELECT row_number() OVER () AS shape, keys FROM ({shapes}))
+            ) GROUP BY shape, key
         ) GROUP BY key ORDER BY min(position), key LIMIT {MAX_COLUMNS + 1}
     """)
     return [key for key, copies in keys for _ in range(min(copies, 2))]

@@ -1,6 +1,7 @@
 """Text with one sequence a line, and spaces or tabs between its events."""
 
 import itertools
+import re
 from pathlib import Path
 
 from trace_jax.errors import InputError
@@ -20,13 +21,12 @@ def looks_like_table(path: Path, count_known: CountKnown) -> bool:
 
 def open_sequence_lines(database: Database, path: Path) -> Table:
     """Each sequence is named by its line number."""
-    _check_separators(top_lines(path))
     body = database.scratch / "rows.txt"
-    with body.open("w", encoding="utf-8", newline="") as file:
-        for first_line, block in text_blocks(path, cut_after="\n \t"):
-            for number, line in enumerate(block.split("\n"), first_line):
-                if events := line.split():
-                    file.write(f"{number} " + f"\n{number} ".join(events) + "\n")
+    if _has_other_separators(top_lines(path)) or not _write_one_event_a_line(path, body):
+        raise InputError(
+            "A .txt log has one sequence a line, with only spaces or tabs between the events. If this is a table "
+            "with one event a row, give it a header and name the column of event types with --event-column."
+        )
     rows = f"""read_csv(
         {file_arguments(body)}, auto_detect = false, header = false, delim = ' ', quote = '', escape = '',
         columns = {{'line': 'VARCHAR', 'name': 'VARCHAR'}}
@@ -34,15 +34,22 @@ def open_sequence_lines(database: Database, path: Path) -> Table:
     return Table(["sequence", "event"], rows, ["line", "name"], lambda row: _place(body, row))
 
 
-def _check_separators(lines: list[str]) -> None:
-    """Taken at spaces, "a,b" would be one event and "a, b" would have the event "a,"."""
-    sequences = [line.split() for line in lines if line.strip()]
-    not_last = [event for events in sequences for event in events[:-1]]
-    if all(event[-1] in ",;|" for event in not_last) or all(any(map(line.count, ",;|")) for line in lines if line):
-        raise InputError(
-            "A .txt log has one sequence a line, with only spaces or tabs between the events. If this is a table "
-            "with one event a row, give it a header and name the column of event types with --event-column."
-        )
+def _has_other_separators(lines: list[str]) -> bool:
+    """Split at spaces, "a,b" would be one event and "a, b" would have the event "a,"."""
+    longer = [line for line in lines if len(re.split(r"[,;|\s]+", line.strip())) > 1]
+    return bool(longer) and all(re.search("[,;|]", line) for line in longer)
+
+
+def _write_one_event_a_line(path: Path, body: Path) -> bool:
+    """Returns whether any sequence has more than one event."""
+    any_longer, previous = False, 0
+    with body.open("w", encoding="utf-8", newline="") as file:
+        for first_line, block in text_blocks(path, cut_after="\n \t"):
+            for number, line in enumerate(block.split("\n"), first_line):
+                if events := line.split():
+                    file.write(f"{number} " + f"\n{number} ".join(events) + "\n")
+                    any_longer, previous = any_longer or len(events) > 1 or number == previous, number
+    return any_longer
 
 
 def _place(body: Path, row: int) -> str:

@@ -51,7 +51,8 @@ def text_blocks(path: Path, cut_after: str = "\n") -> Iterator[tuple[int, str]]:
 def _check_encoding(text: str, line: int) -> None:
     try:
         text.encode()
-        misfit = text.find("\0")
+        # UTF-16 with no byte-order mark is valid UTF-8, but full of NULs.
+        misfit = text.partition("\n")[0].find("\0") if line == 1 else -1
     except UnicodeEncodeError as error:
         misfit = error.start
     if misfit >= 0:

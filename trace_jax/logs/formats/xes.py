@@ -21,6 +21,8 @@ def open_xes(database: Database, path: Path) -> Table:
     with events.open("w", encoding="utf-8") as event_file, traces.open("w", encoding="utf-8") as trace_file:
         reader = _Reader(event_file, trace_file)
         reader.read(path)
+    if not reader.event_lines:
+        raise InputError("The log has no events.")
     trace_keys, event_keys = list(reader.keys["trace"]), list(reader.keys["event"])
     # A flat export repeats the trace's attributes in its events.
     event_keys = [key for key in event_keys if key not in trace_keys]
@@ -113,7 +115,7 @@ class _Reader:
             self._name_trace()
         if tag in PARENTS:
             trace = self.num_traces if tag == "trace" or "trace" in self.open_tags else 0
-            self.files[tag].write(json.dumps([trace, self.attributes[tag]]) + "\n")
+            self.files[tag].write(json.dumps([trace, self.attributes[tag]], ensure_ascii=False) + "\n")
 
     def _name_trace(self) -> None:
         """A trace is a sequence of its own, even with no name or with another's."""

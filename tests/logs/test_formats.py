@@ -1,0 +1,195 @@
+"""Every format gives the log that sorting its rows in Python gives, and damage never gives a traceback."""
+
+import contextlib
+import csv
+import datetime as dt
+import io
+import json
+import random
+from xml.sax.saxutils import quoteattr
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from trace_jax.errors import InputError
+from trace_jax.logs import read_log
+
+NAMES = ["NA", "null", "007", "7", "0", "1e3", "#1", "it's", "警報", 'say "x", twice', "a\nb", "<&>", "=1", "\\", "[1]"]
+HEADER = ["case:concept:name", "concept:name", "time:timestamp"]
+START = dt.datetime(2024, 3, 31, tzinfo=dt.UTC)
+
+
+def random_rows(seed, count=60):
+    rng = random.Random(seed)
+    zones = [dt.timezone(dt.timedelta(minutes=minutes)) for minutes in (0, 120, -210)]
+    times = [(START + dt.timedelta(milliseconds=rng.randrange(10**8))) for _ in range(6)]
+    return [
+        (rng.choice(NAMES), rng.choice(NAMES), rng.choice(times).astimezone(rng.choice(zones))) for _ in range(count)
+    ]
+
+
+def as_csv(rows, **dialect):
+    csv.writer(text := io.StringIO(), **dialect).writerows([HEADER, *rows])
+    return text.getvalue()
+
+
+def as_json_lines(rows):
+    return "".join(json.dumps(dict(zip(HEADER, row, strict=True)), default=str) + "\n" for row in rows)
+
+
+def attribute(key, value):
+    return f"<string key={quoteattr(key)} value={quoteattr(str(value))}/>"
+
+
+def event(name, inside=""):
+    return f"<event>{attribute('concept:name', name)}{inside}</event>\n"
+
+
+def as_xes(rows):
+    traces = {}
+    for case, name, time in rows:
+        traces.setdefault(case, []).append(event(name, attribute("time:timestamp", time.isoformat())))
+    body = "".join(f"<trace>{attribute('concept:name', case)}{''.join(each)}</trace>" for case, each in traces.items())
+    return f'<?xml version="1.0"?>\n<log xmlns="http://www.xes-standard.org/">{body}</log>'
+
+
+def as_arrow(rows):
+    return pa.table(list(map(list, zip(*rows, strict=True))), names=HEADER)
+
+
+def as_parquet(rows):
+    pq.write_table(as_arrow(rows), file := io.BytesIO())
+    return file.getvalue()
+
+
+WRITERS = {
+    "log.csv": as_csv,
+    "log.TSV.gz": lambda rows: as_csv(rows, delimiter="\t", quoting=csv.QUOTE_ALL),
+    "log.jsonl.gz": as_json_lines,
+    "log.xes.gz": as_xes,
+    "log[*].parquet": as_parquet,
+}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_every_format_gives_the_same_log(write, spell, seed):
+    rows = random_rows(seed)
+    ordered = sorted(rows, key=lambda row: row[2])
+    frame = as_arrow(rows).to_pandas()
+    sources = [write(writer(rows), name) for name, writer in WRITERS.items()]
+    sources += [as_arrow(rows), frame.astype({HEADER[1]: "category"}), frame.set_index(HEADER[2])]
+    logs = [read_log(source) for source in sources]
+    assert len({(log.fingerprint(), log.time_origin) for log in logs}) == 1
+    assert spell(logs[0]) == {case: [row[1] for row in ordered if row[0] == case] for case, _, _ in rows}
+    by_case = sorted(ordered, key=lambda row: logs[0].sequence_names.index(row[0]))
+    assert logs[0].times.tolist() == [(row[2] - ordered[0][2]).total_seconds() for row in by_case]
+
+
+def test_one_sequence_a_line_is_the_same_log_as_its_table(write):
+    lines, table = write("10 9\t10 \n007 NA\n", "log.txt.gz"), write("case,event\n1,10\n2,007\n1,9\n1,10\n2,NA\n")
+    assert read_log(lines).fingerprint() == read_log(table).fingerprint()
+    assert read_log(lines).event_names == ["007", "9", "10", "NA"]
+
+
+def test_typed_values_read_as_their_text(write):
+    frame = pd.DataFrame({"case": [2, 10, 2], "event": [7, "x", 7], "time": pd.to_timedelta([1.5, 0, 1], unit="s")})
+    table = write("case,event,time\n2,7,1.5\n10,x,0\n2,7,1\n")
+    assert read_log(frame).fingerprint() == read_log(table).fingerprint()
+
+
+def test_file_order_holds_across_threads_and_row_groups(write):
+    events = random.Random(0).choices(range(10), k=300_000)
+    pq.write_table(pa.table({"event": events}), path := write("", "log.parquet"), row_group_size=50_000)
+    assert read_log(path).events.tolist() == events
+
+
+def test_xes_traces_stay_apart_and_only_their_own_attributes_count(read):
+    name, nested = (
+        attribute("concept:name", "t"),
+        f'<string key="note" value="">{attribute("concept:name", "no")}</string>',
+    )
+    text = f"""<log><global scope="event">{attribute("concept:name", "default")}</global>{name}
+        <trace>{event("a", nested)}{name}</trace><trace/><trace>{name}{event("b")}</trace><trace>{event("c")}</trace>
+    </log>"""
+    assert read(text, "log.xes") == {"t": ["a"], "t (trace 3)": ["b"], "(trace 4)": ["c"]}
+
+
+def test_a_key_may_first_come_late(write):
+    assert read_log(write('{"event": 1}\n' * 30_000 + '{"event": 1, "z": 2}', "log.jsonl")).unused_columns == ("z",)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("log.jsonl", '{"event": 1}\n\n{"event": 2\n{"event": 3}', "Line 3 is not a whole JSON object"),
+        ("log.jsonl", '{"event": 1}\n{"event": 2}{"event": 3}', "Line 2 is not a whole JSON object"),
+        ("log.jsonl", '{"event": 1}\n \n{}', "Line 3 has nothing in the event column"),
+        ("log.jsonl", '{"event": [1, 2]}', "Line 1 has a list"),
+        ("log.jsonl", '{"event": 1, "event": 2}', "two columns named 'event'"),
+        ("log.json", '[{"event": 1}]', "no array"),
+        ("log.xes", f"<log><trace>\n{event('a')}<event/></trace></log>", "event on line 3 has nothing"),
+        ("log.xes", f"<log><trace>\n{event('a')}", "Line 3 .* cut short"),
+        ("log.xes", f"<log>{event('a', attribute('concept:name', 'b'))}</log>", "two values"),
+        ("log.xes", "<html/>", "not 'log'"),
+        ("log.txt", "a,b,c\nd\ne,f\n", "only spaces or tabs"),
+        ("log.txt", "a\nb\n", "one sequence a line"),
+        ("log.parquet", "event\na\n", "not Parquet"),
+        ("log.GZ", "event\na\n", "not gzip"),
+        ("log.xlsx", "", "save the table as CSV"),
+    ],
+)
+def test_bad_files_name_their_cause(read, name, content, message):
+    with pytest.raises(InputError, match=message):
+        read(content, name)
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        (pd.DataFrame({"event": ["a", None]}), "Row 2 .* nothing in the event column"),
+        (pa.table({"event": [1.0, float("nan")]}), "Row 2 .* nothing in the event column"),
+        (pa.table({"event": [["a", "b"]]}), "Row 1 .* a list"),
+        (pd.DataFrame([["a", "b"]], columns=["event", "event"]), "two columns"),
+        (["a", "b"], "a path or a data frame"),
+    ],
+)
+def test_bad_frames_name_their_cause(source, message):
+    with pytest.raises(InputError, match=message):
+        read_log(source)
+
+
+def damage(content, rng):
+    """Spares the first line, because a broken CSV header may pass for a title."""
+    pieces = [*(bytes([byte]) for byte in b'"\n\r,<>{}\\&\0\xff 9-'), b"", b"<event>", b"</trace>", content[:40]]
+    for _ in range(rng.randint(1, 3)):
+        at = rng.randrange(content.index(b"\n") + 1, len(content) + 1)
+        content = content[:at] + rng.choice(pieces) + content[at + rng.choice([0, 0, 1, 8]) :]
+    return content
+
+
+FUZZED = {
+    "log.csv": as_csv,
+    "log.jsonl": as_json_lines,
+    "log.xes": as_xes,
+    "log.txt": lambda rows: "a b 警報\n\nNA 007\tc\n",
+}
+
+
+@pytest.mark.parametrize("name", FUZZED)
+def test_a_damaged_file_is_refused_or_read_with_no_event_lost(write, name):
+    rng = random.Random(name)
+    for _ in range(25):
+        content = damage(FUZZED[name](random_rows(0, count=3)).encode(), rng)
+        with contextlib.suppress(InputError):
+            assert read_log(write(content, name)).num_events == count_events(content, name), content
+
+
+def count_events(content, name):
+    text = io.StringIO(content.decode(), newline=None)
+    if name == "log.csv":
+        return sum(any(cell.strip(" \0") for cell in row) for row in csv.reader(text, skipinitialspace=True)) - 1
+    if name == "log.jsonl":
+        return sum(not line.isspace() for line in text)
+    return content.count(b"</event") if name == "log.xes" else len(text.read().split())
