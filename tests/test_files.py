@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from trace_jax.errors import InputError
-from trace_jax.files import claim_folder, staged, write_json
+from trace_jax.files import claim_folder, staged, staged_files, write_json
 
 JOB = {"log": "abc", "settings": {"seed": 0, "lags": (1, 2)}}
 
@@ -83,6 +83,14 @@ def test_files_added_to_a_finished_job_are_kept(tmp_path):
     before = contents(tmp_path)
     run_job(tmp_path)
     assert contents(tmp_path) == before
+
+
+def test_a_staged_folder_replaces_the_old_one_whole(tmp_path):
+    for name in ("old", "new"):
+        with staged_files(tmp_path, last="model.json") as draft:
+            write_json(draft / "params" / name, 1)
+            write_json(draft / "model.json", name)
+    assert contents(tmp_path) == {"model.json": b'"new"\n', "params": False, "params/new": b"1\n"}
 
 
 def test_a_failed_write_keeps_the_old_file(tmp_path):

@@ -64,7 +64,7 @@ def read_json(path: Path) -> Any:
 
 @contextmanager
 def staged_files(folder: Path, last: str) -> Iterator[Path]:
-    """Yields an empty folder. The files written there replace those in `folder` if all goes well.
+    """Yields an empty folder. The files and folders written there replace those in `folder` if all goes well.
 
     The file named `last` is absent while the others change, so it never stands beside a mix of old and new.
     """
@@ -87,6 +87,8 @@ def finish_replacing(folder: Path, last: str) -> None:
     if waiting:
         (folder / last).unlink(missing_ok=True)
     for path in waiting:
+        if path.is_dir():
+            _remove(folder / path.name)
         path.replace(folder / path.name)
     (folder / _READY).rmdir()
 

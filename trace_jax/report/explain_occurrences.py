@@ -61,7 +61,7 @@ class OccurrenceExplanation:
         start = [("root", printable(self.root.event), _place(self.root, sequence), "")] if chain else []
         causes = [self._row(edge.direction, _cause_of(edge), edge) for edge in self.causes]
         effects = [self._row(edge.direction, _effect_of(edge), edge) for edge in self.effects]
-        lines += section("Its chain of strongest causes", start + chain, "none: it is a root", keep_end=True)
+        lines += section("Its chain of strongest causes", start + chain, "none, so it is a root", keep_end=True)
         lines += section("Its direct causes", causes, "none called")
         return "\n".join(lines + section("What follows from it", effects, "nothing called"))
 
@@ -99,7 +99,7 @@ class SpanExplanation:
         roots = [
             (printable(root.event), _place(root, self.sequence), self._share(root.explained)) for root in self.roots
         ]
-        lines += section("Root causes", roots, "none: no called pair promotes these events")
+        lines += section("Root causes", roots, "none, since no called pair promotes these events")
         if len(self.root_types) < len(self.roots):
             types = [(printable(name), self._share(explained)) for name, explained in self.root_types.items()]
             lines += section("Root causes by type", types)

@@ -1,5 +1,6 @@
 """The folder that `discover` writes. It holds a result exactly when it holds summary.json."""
 
+import math
 import os
 import tokenize
 import zipfile
@@ -108,10 +109,13 @@ def _read_summary(folder: Path) -> dict[str, Any]:
 
 
 def _check_summary(summary: dict[str, Any]) -> None:
-    """Reads what the calls depend on, so that damage shows now and not as a wrong result."""
+    """Reads what the calls and the report depend on, so that damage shows now and not as a wrong result."""
     fit, threshold = summary["fit"], summary["threshold"]["value"]
-    is_sound = isinstance(summary["settings"], dict) and (fit is None or isinstance(fit["learned"], bool))
-    if not (is_sound and threshold >= 0 and summary["log_fingerprint"]):
+    has_parts = isinstance(summary["settings"], dict) and isinstance(summary["log"], dict)
+    has_fit = fit is None or (
+        isinstance(fit["learned"], bool) and math.isfinite(fit["frequency_loss"] - fit["validation_loss"])
+    )
+    if not (has_parts and has_fit and 0 <= threshold < math.inf and summary["log_fingerprint"]):
         raise ValueError("its settings, fit or threshold make no sense")
 
 
