@@ -10,6 +10,7 @@ from jaxtyping import Array, Float, Int
 
 from trace_jax.cmi.chunks import chunked_vmap
 from trace_jax.cmi.interventions import effect_log_odds
+from trace_jax.cmi.precision import true_float32
 from trace_jax.cmi.protocol import Cache, Params, Rerun, SharedPrefixModel
 
 ROWS_PER_ITEM = 4
@@ -82,7 +83,8 @@ def _prefill(
         features, cache = model.prefill(params, sequence)
         return effect_log_odds(model, params, features, jnp.roll(sequence, -1), chunk_tokens), cache
 
-    return chunked_vmap(one, tokens, chunk_tokens // (4 * tokens.shape[1]))
+    with true_float32():
+        return chunked_vmap(one, tokens, chunk_tokens // (4 * tokens.shape[1]))
 
 
 @jax.jit(static_argnums=(0, 1))
@@ -108,4 +110,5 @@ def _continue(
         return results.at[index].set(jax.vmap(group_log_odds)(jax.tree.map(lambda field: field[index], items)))
 
     results = jnp.zeros((*items.rows.shape[:-1], items.steps.shape[-1]), jnp.float32)
-    return jax.lax.fori_loop(0, jnp.minimum(num_chunks, len(results)), run_chunk, results)
+    with true_float32():
+        return jax.lax.fori_loop(0, jnp.minimum(num_chunks, len(results)), run_chunk, results)

@@ -12,6 +12,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 from trace_jax.cmi import checks
 from trace_jax.cmi.bernoulli import Reduction, reduce_particles
 from trace_jax.cmi.interventions import Intervention, contrast_log_odds, draw_particles
+from trace_jax.cmi.precision import true_float32
 from trace_jax.cmi.protocol import CausalModel, Params, SharedPrefixModel, with_shared_prefix
 
 
@@ -187,16 +188,17 @@ def sequence_cmi(
 
     tokens = jnp.where(positions < length, tokens, 0)
     known = (tokens >= 0) & (tokens < vocab_size)
-    with_cause, without_cause = contrast_log_odds(
-        model,
-        params,
-        jnp.where(known, tokens, 0),
-        draw_particles(key, settings.num_particles, len(tokens), vocab_size, noise),
-        intervention=settings.intervention,
-        context=context,
-        depth=depth,
-        vocab_size=vocab_size,
-    )
+    with true_float32():
+        with_cause, without_cause = contrast_log_odds(
+            model,
+            params,
+            jnp.where(known, tokens, 0),
+            draw_particles(key, settings.num_particles, len(tokens), vocab_size, noise),
+            intervention=settings.intervention,
+            context=context,
+            depth=depth,
+            vocab_size=vocab_size,
+        )
 
     def to_cells(values: Float[Array, "P K"]) -> Float[Array, "L max_lag"]:
         values = jnp.where(known.all(), values, jnp.nan)

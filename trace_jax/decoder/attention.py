@@ -1,5 +1,6 @@
 """Windowed, grouped-query attention with rotary positions, over a sequence or from a shared prefix."""
 
+import functools
 from typing import NamedTuple
 
 import jax
@@ -8,7 +9,8 @@ from jaxtyping import Array, Float, Int
 
 from trace_jax.cmi.chunks import chunked_vmap
 
-BLOCKS_PER_CHUNK = 16
+LONGEST_BLOCK = 256
+SCORES_PER_CHUNK = 2**16
 
 
 class KeysValues(NamedTuple):
@@ -19,27 +21,29 @@ class KeysValues(NamedTuple):
     positions: Int[Array, " T"]
 
 
-def rotate(x: Float[Array, "T H d"], positions: Int[Array, " T"], base: float) -> Float[Array, "T H d"]:
+def rotate(x: Float[Array, "T H d"], angles: Float[Array, "T d/2"]) -> Float[Array, "T H d"]:
     """Rotary positions, pairing the two halves of each head as Llama does."""
-    half = x.shape[-1] // 2
-    frequencies = base ** (-jnp.arange(half, dtype=jnp.float32) / half)
-    angles = positions.astype(jnp.float32)[:, None, None] * frequencies
     cos, sin = jnp.cos(angles), jnp.sin(angles)
-    first, second = x[..., :half], x[..., half:]
-    return jnp.concatenate([first * cos - second * sin, second * cos + first * sin], axis=-1)
+    # Only the small tables are joined: joining the halves of `x` itself is slow on a CPU.
+    of_first, of_second = jnp.stack([cos, sin], axis=1)[:, None], jnp.stack([-sin, cos], axis=1)[:, None]
+    halves = x.astype(jnp.float32).reshape(*x.shape[:-1], 2, 1, -1)
+    return (halves[:, :, 0] * of_first + halves[:, :, 1] * of_second).reshape(x.shape).astype(x.dtype)
 
 
 def attend(
     queries: Float[Array, "T H d"], own: KeysValues, cache: KeysValues | None, window: int
 ) -> Float[Array, "T H d"]:
-    """Each query sees the last `window` tokens: its own row's, and the cache's from before that row starts."""
-    length, num_heads, head_width = queries.shape
-    grouped = queries.reshape(length, own.keys.shape[1], -1, head_width) * head_width**-0.5
+    """Each query sees the last `window` tokens: its own row's, and the cache's from before that row starts.
+
+    The queries are already scaled. The softmax is float32, and the products take the values' format.
+    """
+    length, _, head_width = queries.shape
+    grouped = queries.reshape(length, own.keys.shape[1], -1, head_width).transpose(1, 2, 0, 3)
 
     def scores(source: KeysValues, allowed: Array | bool) -> Float[Array, "G R T S"]:
         distance = own.positions[:, None] - source.positions
         visible = allowed & (distance >= 0) & (distance < window)
-        return jnp.where(visible, jnp.einsum("tgrd,sgd->grts", grouped, source.keys), -jnp.inf)
+        return jnp.where(visible, _per_group(grouped, source.keys.transpose(1, 2, 0)), -jnp.inf)
 
     sources = [(scores(own, True), own.values)]
     if cache is not None:
@@ -47,25 +51,31 @@ def attend(
         sources.append((scores(prefix, prefix.positions < own.positions[0]), prefix.values))
 
     # One softmax over both sources, without copying the shared prefix into every row.
-    top = jax.lax.stop_gradient(jnp.stack([part.max(axis=-1) for part, _ in sources]).max(axis=0))
-    weights = [(jnp.exp(part - top[..., None]), values) for part, values in sources]
+    top = functools.reduce(jnp.maximum, [part.max(axis=-1, keepdims=True) for part, _ in sources])
+    weights = [(jnp.exp(part - jax.lax.stop_gradient(top)), values) for part, values in sources]
     total = sum(part.sum(axis=-1, keepdims=True) for part, _ in weights)
-    mixed = sum(jnp.einsum("grts,sgd->grtd", part, values) for part, values in weights)
-    return jnp.moveaxis(mixed / total, 2, 0).reshape(length, num_heads, head_width)
+    mixed = sum(_per_group(part, values.swapaxes(0, 1)) for part, values in weights)
+    return jnp.moveaxis(mixed / total, 2, 0).reshape(queries.shape)
 
 
 def attend_sequence(queries: Float[Array, "L H d"], own: KeysValues, window: int) -> Float[Array, "L H d"]:
     """Attention over a whole sequence, block by block so that its cost is linear in the length."""
-    length = len(queries)
-    if length <= 2 * window:
+    length, size = len(queries), min(window, LONGEST_BLOCK)
+    if length <= 2 * size:
         return attend(queries, own, None, window)
 
-    def block(positions: Int[Array, " window"]) -> Float[Array, "window H d"]:
+    def block(positions: Int[Array, " size"]) -> Float[Array, "size H d"]:
         rows = jnp.minimum(positions, length - 1)
         return attend(queries[rows], KeysValues(own.keys[rows], own.values[rows], positions), own, window)
 
-    blocks = jnp.arange(length + -length % window).reshape(-1, window)
-    return chunked_vmap(block, blocks, BLOCKS_PER_CHUNK).reshape(-1, *queries.shape[1:])[:length]
+    blocks = jnp.arange(length + -length % size).reshape(-1, size)
+    return chunked_vmap(block, blocks, SCORES_PER_CHUNK // (size * window)).reshape(-1, *queries.shape[1:])[:length]
+
+
+def _per_group(left: Float[Array, "G R T A"], right: Float[Array, "G A B"]) -> Float[Array, "G R T B"]:
+    # `einsum` may swap the two, and then transposes every token's result.
+    axes = ((3,), (1,)), ((0,), (0,))
+    return jax.lax.dot_general(left.astype(right.dtype), right, axes, preferred_element_type=jnp.float32)
 
 
 def _last_window(cache: KeysValues, start: Int[Array, ""], window: int) -> KeysValues:
