@@ -69,7 +69,7 @@ WRITERS = {
     "log.TSV.gz": lambda rows: as_csv(rows, delimiter="\t", quoting=csv.QUOTE_ALL),
     "log.jsonl.gz": as_json_lines,
     "log.xes.gz": as_xes,
-    "log[*].parquet": as_parquet,
+    "log\\[*].parquet": as_parquet,
 }
 
 
@@ -151,6 +151,7 @@ def test_bad_files_name_their_cause(read, name, content, message):
         (pd.DataFrame({"event": ["a", None]}), "Row 2 .* nothing in the event column"),
         (pa.table({"event": [1.0, float("nan")]}), "Row 2 .* nothing in the event column"),
         (pa.table({"event": [["a", "b"]]}), "Row 1 .* a list"),
+        (pd.DataFrame({"event": [["a", "b"]]}), "Row 1 .* a list"),
         (pd.DataFrame([["a", "b"]], columns=["event", "event"]), "two columns"),
         (["a", "b"], "a path or a data frame"),
     ],

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import tempfile
 
 import pytest
 
@@ -48,10 +49,17 @@ def test_paths_and_column_names_stay_text(read, tmp_path):
         read_log(tmp_path / "*.csv")
 
 
-def test_the_database_opens_no_other_file(write):
-    other = write(CLEAN, "other.csv")
-    with pytest.raises(InputError, match="Permission"), open_database(write(CLEAN)) as database:
-        database.rows("FROM read_csv(?)", str(other))
+def test_the_database_opens_no_file_outside_its_folder(write):
+    path = write(CLEAN)
+    with pytest.raises(InputError, match="Permission"), open_database(path) as database:
+        database.rows("FROM read_csv(?)", str(path))
+
+
+def test_the_temporary_folder_may_have_any_name_and_is_left_empty(read, tmp_path, monkeypatch):
+    (folder := tmp_path / "c0=[1]'").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    assert read(CLEAN) == ORDERED
+    assert not list(folder.iterdir())
 
 
 def test_names_that_look_the_same_are_one(read):

@@ -1,6 +1,5 @@
 """A private DuckDB database in a temporary folder, and the form in which every format hands it a table."""
 
-import glob
 import os
 import tempfile
 from collections.abc import Callable, Iterator
@@ -68,15 +67,13 @@ class Database(NamedTuple):
 
 @contextmanager
 def open_database(source: object) -> Iterator[Database]:
-    """It can open its own folder and the source's file: no other path, no URL and no extension."""
+    """It opens only the copies in its own folder, so a user's path is never taken for a pattern or a URL."""
     import duckdb
 
-    paths = [os.path.realpath(source)] if isinstance(source, Path) else []
-    label = repr(str(source)) if paths else "The data frame"
+    label = repr(str(source)) if isinstance(source, Path) else "The data frame"
     try:
         with tempfile.TemporaryDirectory(prefix="trace-jax-") as folder, duckdb.connect(config=_config(folder)) as db:
             db.execute("SET allowed_directories = ?", [[folder]])
-            db.execute("SET allowed_paths = ?", [[os.fsencode(path).decode(errors="replace") for path in paths]])
             db.execute(SETUP)
             yield Database(db, Path(folder))
     except (duckdb.OutOfMemoryException, MemoryError) as error:
@@ -86,6 +83,11 @@ def open_database(source: object) -> Iterator[Database]:
     except (duckdb.Error, OSError) as error:
         detail = str(error).partition("\n")[0][:300]
         raise InputError(f"{label} could not be read: {detail!r}") from error
+    except RuntimeError as error:
+        # This is how DuckDB reports Ctrl-C.
+        if str(error) == "Query interrupted":
+            raise KeyboardInterrupt from error
+        raise
 
 
 def _config(folder: str) -> dict[str, Any]:
@@ -105,5 +107,5 @@ def literal(text: str) -> str:
 
 
 def file_arguments(path: Path) -> str:
-    """A DuckDB reader's first arguments. Left alone, it takes a path for a pattern and its folders for columns."""
-    return f"{literal(glob.escape(str(path)))}, hive_partitioning = false"
+    """A DuckDB reader's first arguments. Left alone, it takes a folder named key=value for a column."""
+    return f"{literal(str(path))}, hive_partitioning = false"

@@ -3,8 +3,11 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from trace_jax.errors import InputError
 from trace_jax.logs.database import Database, Table, file_arguments
+from trace_jax.logs.formats.text import byte_blocks
 from trace_jax.logs.limits import MAX_EVENTS
 
 AS_TEXT = {
@@ -13,16 +16,17 @@ AS_TEXT = {
     "blob": "decode({0})",
     "interval": "epoch({0})::VARCHAR",
 }
+NOT_TEXT = "NULL::VARCHAR"
 NESTED_TYPES = ("list", "array", "struct", "map", "union")
 
 
 def open_parquet(database: Database, path: Path) -> Table:
     import duckdb
 
-    # Under a name of ours, nothing in the user's path can be taken for a pattern.
-    link = database.scratch / "rows.parquet"
-    link.symlink_to(path.resolve())
-    rows = f"read_parquet({file_arguments(link)})"
+    copy = database.scratch / "rows.parquet"
+    with copy.open("wb") as file:
+        file.writelines(byte_blocks(path))
+    rows = f"read_parquet({file_arguments(copy)})"
     try:
         [(count,)] = database.rows(f"SELECT count(*) FROM {rows}")
     except duckdb.Error as error:
@@ -40,7 +44,15 @@ def open_frame(database: Database, frame: Any) -> Table:
     table = _as_text(database, "frame")
     # DuckDB renames columns that differ only in case.
     names = getattr(frame, "column_names", None) or getattr(frame, "columns", table.header)
-    return table._replace(header=[str(name).strip() for name in names])
+    lists = _list_columns(frame)
+    cells = [NOT_TEXT if column in lists else cell for column, cell in enumerate(table.cells)]
+    return table._replace(header=[str(name).strip() for name in names], cells=cells)
+
+
+def _list_columns(frame: Any) -> set[int]:
+    """pandas has no type for a column of lists, so DuckDB would read each list as its text."""
+    top = next(frame.itertuples(index=False, name=None), ()) if hasattr(frame, "itertuples") else ()
+    return {column for column, value in enumerate(top) if isinstance(value, list | tuple | set | dict | np.ndarray)}
 
 
 def _as_text(database: Database, rows: str) -> Table:
@@ -52,6 +64,4 @@ def _as_text(database: Database, rows: str) -> Table:
 
 
 def _cell(name: str, kind: str) -> str:
-    return (
-        "NULL::VARCHAR" if kind in NESTED_TYPES else f"coalesce({AS_TEXT.get(kind, '{0}::VARCHAR').format(name)}, '')"
-    )
+    return NOT_TEXT if kind in NESTED_TYPES else f"coalesce({AS_TEXT.get(kind, '{0}::VARCHAR').format(name)}, '')"
