@@ -70,7 +70,7 @@ def test_chunks_padding_devices_and_neighbours_change_nothing(monkeypatch, inter
     sequences = [random_tokens(length, 11, seed) for seed, length in enumerate([9, 0, 14, 2, 14, 1, 5])]
     options = {"intervention": intervention, "threshold": 0.02, "num_particles": 8, "max_lag": 2, "context": 1}
     together = tj.score_sequences(*fast_model(name), KEY, [*sequences, random_tokens(140, 11)], **options)
-    monkeypatch.setattr(scorers, "tokens_per_chunk", lambda vocab_size: 16)
+    monkeypatch.setattr(scorers, "scoring_chunk", lambda vocab_size: 16)
     monkeypatch.setattr(scorers, "CHUNKS_PER_COMPILATION", 0)
     monkeypatch.setattr(adaptive, "PAIRS_AT_ONCE", 10)
     apart = tj.score_sequences(*fast_model(name), KEY, sequences, **options)

@@ -33,7 +33,7 @@ def test_fast_and_simple_paths_agree(intervention, name, length, max_lag, contex
 def test_the_chunk_size_changes_nothing(monkeypatch, chunk_tokens):
     arguments = *fast_model("generator"), KEY, random_tokens(15, 11)
     whole = ESTIMATORS["staircase"](*arguments, num_particles=5, max_lag=4)
-    monkeypatch.setattr(interventions, "tokens_per_chunk", lambda vocab_size: chunk_tokens)
+    monkeypatch.setattr(interventions, "scoring_chunk", lambda vocab_size: chunk_tokens)
     jax.clear_caches()
     assert_same_result(whole, ESTIMATORS["staircase"](*arguments, num_particles=5, max_lag=4))
 

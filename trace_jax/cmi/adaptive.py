@@ -16,6 +16,8 @@ from trace_jax.cmi.strata import NUM_LISTS, Strata, stratified_weights
 
 FIRST_PARTICLES = 4
 ERROR_BAR = 2.0
+# Below this a float32 KL is rounding, and may be exactly 0.
+ROUNDING_FLOOR = 1e-7
 PAIRS_AT_ONCE = 2**17
 VALUES_PER_REDUCTION = 2**14
 
@@ -29,7 +31,7 @@ def is_undecided(cmi: ArrayLike, std_error: ArrayLike, threshold: ArrayLike) -> 
     >>> is_undecided([0.04, 0.04, 0.5], [0.02, 0.001, 0.02], 0.05).tolist()
     [True, False, False]
     """
-    root = np.sqrt(np.asarray(cmi))
+    root = np.sqrt(np.maximum(cmi, ROUNDING_FLOOR))
     return 2 * root * np.abs(root - np.sqrt(np.asarray(threshold))) < ERROR_BAR * np.asarray(std_error)
 
 

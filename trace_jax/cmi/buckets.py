@@ -8,7 +8,7 @@ from jaxtyping import Bool, Int
 
 SMALLEST_BUCKET = 16
 # Compiling for one more shape takes about as long as running this many chunks.
-CHUNKS_PER_COMPILATION = 128
+CHUNKS_PER_COMPILATION = 256
 
 
 class Batch(NamedTuple):

@@ -1,10 +1,15 @@
 """Splitting mapped work into pieces that suit the device."""
 
+import os
 from collections.abc import Callable
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+
+TOKENS_PER_CORE = 1024
+# Starting a chunk costs about as much as this many tokens.
+CHUNK_OVERHEAD = 64
 
 
 def tokens_per_chunk(vocab_size: int) -> int:
@@ -15,6 +20,28 @@ def tokens_per_chunk(vocab_size: int) -> int:
     if jax.default_backend() == "cpu":
         return min(4096, max(256, 2**22 // vocab_size))
     return min(2**17, max(128, 2**28 // vocab_size))
+
+
+def scoring_chunk(vocab_size: int) -> int:
+    """Scoring keeps nothing for a gradient, so a CPU gains from chunks that fit each core's own cache."""
+    if jax.default_backend() == "cpu":
+        return min(tokens_per_chunk(vocab_size), TOKENS_PER_CORE * (os.cpu_count() or 1))
+    return tokens_per_chunk(vocab_size)
+
+
+def chunk_shape(num_causes: int, num_particles: int, row_tokens: int, chunk_tokens: int) -> tuple[int, int]:
+    """How many causes and particles share a chunk, so that the last chunks hold little padding."""
+    most_rows = max(chunk_tokens // row_tokens, 1)
+    most_particles = min(num_particles, most_rows)
+
+    def cost(shape: tuple[int, int]) -> int:
+        causes, particles = shape
+        num_chunks = -(-num_causes // causes) * -(-num_particles // particles)
+        return num_chunks * (causes * particles * row_tokens + CHUNK_OVERHEAD)
+
+    # A cause's particles share one slice of the cache, so they are split at most a few times further.
+    splits = {-(-num_particles // parts) for parts in range(1, 4 * -(-num_particles // most_particles) + 1)}
+    return min(((causes, n) for n in splits for causes in range(1, min(most_rows // n, num_causes) + 1)), key=cost)
 
 
 def chunked_vmap(function: Callable[[Any], Any], xs: Any, chunk_size: int) -> Any:

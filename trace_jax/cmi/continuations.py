@@ -15,6 +15,7 @@ from trace_jax.cmi.protocol import Cache, Params, Rerun, SharedPrefixModel
 
 ROWS_PER_ITEM = 4
 CHUNKS_PER_CALL = 16
+SMALLEST_CHUNK = 768
 # A group of items copies its sequence's cache. It has one item for this many positions, so the copy stays cheap.
 POSITIONS_PER_ITEM = 64
 
@@ -49,8 +50,7 @@ class Prefixes:
     def log_odds(self, items: Items) -> Float[np.ndarray, "I ROWS_PER_ITEM R"]:
         length = self.observed.shape[1]
         row_tokens = length if isinstance(self.model, Rerun) else items.rows.shape[2]
-        # Small chunks, because a late round may have little to fill them with.
-        per_chunk = max(self.chunk_tokens // (4 * ROWS_PER_ITEM * row_tokens), 1)
+        per_chunk = max(_small_chunk(self.chunk_tokens) // (ROWS_PER_ITEM * row_tokens), 1)
         per_group = min(max(length // POSITIONS_PER_ITEM, 1), per_chunk)
         shape = (CHUNKS_PER_CALL, per_chunk // per_group, per_group)
         slots = _slots(items.sequences, per_group)
@@ -63,6 +63,11 @@ class Prefixes:
             for chosen, count in zip(filled, range(num_chunks, 0, -CHUNKS_PER_CALL), strict=True)
         ]
         return np.concatenate(jax.device_get(calls)).reshape(-1, ROWS_PER_ITEM, items.steps.shape[1])[slots]
+
+
+def _small_chunk(chunk_tokens: int) -> int:
+    """A late round may have little to fill a chunk with."""
+    return max(min(chunk_tokens, SMALLEST_CHUNK), chunk_tokens // 4)
 
 
 def _select(items: Items, chosen: np.ndarray) -> Items:
@@ -84,7 +89,7 @@ def _prefill(
         return effect_log_odds(model, params, features, jnp.roll(sequence, -1), chunk_tokens), cache
 
     with true_float32():
-        return chunked_vmap(one, tokens, chunk_tokens // (4 * tokens.shape[1]))
+        return chunked_vmap(one, tokens, _small_chunk(chunk_tokens) // tokens.shape[1])
 
 
 @jax.jit(static_argnums=(0, 1))

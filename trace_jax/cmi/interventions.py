@@ -11,7 +11,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from trace_jax.cmi.bernoulli import event_log_odds
-from trace_jax.cmi.chunks import chunked_vmap, tokens_per_chunk
+from trace_jax.cmi.chunks import chunk_shape, chunked_vmap, scoring_chunk
 from trace_jax.cmi.protocol import Features, Params, Rerun, SharedPrefixModel
 
 Intervention: TypeAlias = Literal["staircase", "atomic"]
@@ -58,11 +58,12 @@ def contrast_log_odds(
     Cells whose effect lies past the end hold finite values with no meaning.
     """
     length = len(tokens)
-    chunk_tokens = tokens_per_chunk(vocab_size)
+    chunk_tokens = scoring_chunk(vocab_size)
     features, cache = model.prefill(params, tokens)
 
     def band_log_odds(causes: range, band_depth: int) -> Float[Array, "P N K"]:
-        rows_per_chunk = chunk_tokens // (length if isinstance(model, Rerun) else band_depth)
+        row_tokens = length if isinstance(model, Rerun) else band_depth
+        causes_per_chunk, rows_per_chunk = chunk_shape(len(causes), len(draws), row_tokens, chunk_tokens)
         steps = jnp.arange(band_depth)
         redrawn = (steps == 0) | (intervention == "staircase")
 
@@ -75,7 +76,7 @@ def contrast_log_odds(
 
             return chunked_vmap(row_log_odds, rows, rows_per_chunk)
 
-        band = chunked_vmap(cause_log_odds, jnp.arange(causes.start, causes.stop), rows_per_chunk // len(draws))
+        band = chunked_vmap(cause_log_odds, jnp.arange(causes.start, causes.stop), causes_per_chunk)
         return jnp.pad(band, ((0, 0), (0, 0), (0, depth - band_depth)))
 
     causes = range(context, length - 1)

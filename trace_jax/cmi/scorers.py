@@ -14,16 +14,16 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from trace_jax.cmi.adaptive import AdaptiveBatch, position_lists
 from trace_jax.cmi.buckets import CHUNKS_PER_COMPILATION, Batch, batches, bucket_by_length
-from trace_jax.cmi.chunks import chunked_vmap, tokens_per_chunk
+from trace_jax.cmi.chunks import chunked_vmap, scoring_chunk
 from trace_jax.cmi.continuations import Prefixes
 from trace_jax.cmi.devices import AXIS, device_mesh
 from trace_jax.cmi.estimators import Settings, sequence_cmi
 from trace_jax.cmi.protocol import Params, Rerun, SharedPrefixModel
 from trace_jax.cmi.strata import NUM_LISTS, independent_draws, stratified_draws
 
-CHUNKS_PER_BATCH = 32
+CHUNKS_PER_BATCH = 64
 # An adaptive batch keeps its cache on the device until its last pair is decided.
-CACHED_CHUNKS = 4
+CACHED_CHUNKS = 8
 TYPICAL_PARTICLES = 10
 
 Scored: TypeAlias = Iterator[tuple[Batch, Float[np.ndarray, "3 S L K"]]]
@@ -73,7 +73,7 @@ def score_adaptively(job: Job, threshold: float) -> Scored:
     atomic = job.settings.intervention == "atomic" or job.settings.max_lag == 1
     draws, strata = stratified_draws(*arguments) if atomic else (independent_draws(*arguments), None)
     offsets = rng.integers(NUM_LISTS, size=len(job.sequences))
-    chunk_tokens = tokens_per_chunk(job.vocab_size)
+    chunk_tokens = scoring_chunk(job.vocab_size)
     placed = [jax.device_put((job.params, strata), device) for device in jax.local_devices()]
 
     def score(batch: Batch, single_depths: tuple[int, ...], params: Params, strata: Any) -> np.ndarray:
@@ -102,7 +102,7 @@ def _single_depths(job: Job, length: int, members: np.ndarray) -> tuple[int, ...
     """Shorter rows for single pairs, where there is enough work to repay their compilation."""
     depth = job.settings.depth(length)
     num_events = sum(len(job.sequences[number]) for number in members.tolist())
-    chunks = num_events * depth * TYPICAL_PARTICLES / tokens_per_chunk(job.vocab_size)
+    chunks = num_events * depth * TYPICAL_PARTICLES / scoring_chunk(job.vocab_size)
     if isinstance(job.model, Rerun) or chunks < CHUNKS_PER_COMPILATION:
         return ()
     return tuple(sorted({1, min(2, depth), -(-depth // 2), depth}))
@@ -131,7 +131,7 @@ def _score_batch(
 
 def _chunks_per_particle(model: SharedPrefixModel, settings: Settings, vocab_size: int, length: int) -> float:
     row_tokens = length if isinstance(model, Rerun) else max(settings.depth(length), 1)
-    return length * row_tokens / tokens_per_chunk(vocab_size)
+    return length * row_tokens / scoring_chunk(vocab_size)
 
 
 def _ahead(items: Iterator[Any], count: int) -> Iterator[Any]:

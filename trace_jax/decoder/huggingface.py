@@ -87,6 +87,12 @@ def noise_without_special_tokens(folder: str | os.PathLike[str], also: Iterable[
     return noise
 
 
+def stored_tensors(params: Params) -> dict[str, np.ndarray]:
+    """A `Decoder`'s parameters as the state dict of a `LlamaForCausalLM` with untied embeddings."""
+    named = ((_stored_name(path), np.asarray(leaf)) for path, leaf in jax.tree.leaves_with_path(params))
+    return {name: _turned(name, tensor) for name, tensor in named}
+
+
 def _special_ids(folder: Path, config: dict[str, Any]) -> Iterator[int | None]:
     for role in ("bos", "eos", "pad"):
         yield from np.ravel(config.get(f"{role}_token_id")).tolist()
@@ -156,17 +162,22 @@ def _read_tensors(folder: Path) -> Iterator[tuple[str, np.ndarray | None]]:
 
 
 def _take(tensors: dict[str, np.ndarray | None], path: tuple[Any, ...], shape: tuple[int, ...]) -> jax.Array:
-    name = _stored_name([part.key for part in path])
+    name = _stored_name(path)
     if (stored := tensors.pop(name, None)) is None:
         raise ValueError(f"its weights lack the tensor {name}")
-    # PyTorch stores a linear layer as [outputs, inputs].
-    ours = stored if name == EMBEDDING else stored.T
+    ours = _turned(name, stored)
     if ours.shape != shape:
         raise ValueError(f"its tensor {name} has the shape {stored.shape}, which does not fit {CONFIG}")
     return jax.device_put(np.ascontiguousarray(ours, np.float32))
 
 
-def _stored_name(keys: list[str]) -> str:
+def _turned(name: str, tensor: np.ndarray) -> np.ndarray:
+    """PyTorch stores a linear layer as [outputs, inputs], and Flax the other way round."""
+    return tensor if name == EMBEDDING else tensor.T
+
+
+def _stored_name(path: tuple[Any, ...]) -> str:
+    keys = [part.key for part in path]
     if keys[0] == "head":
         return HEAD
     if layer := re.fullmatch(r"layer_(\d+)", keys[1]):
