@@ -17,6 +17,7 @@ from trace_jax.errors import InputError, TraceError
 # The peer's sparse path needs a context longer than the lag, so both sides get that one there.
 SPARSE_CONTEXT = MAX_LAG + 1
 STRATEGIES = {"staircase": "full", "atomic": "atomic"}
+CPU_SEQUENCES, ACCELERATOR_SEQUENCES = 8, 256
 AGREEMENT_PARTICLES = 32
 AGREEMENT_LENGTH = 24
 AGREEMENT_LIMIT = 1.3
@@ -38,7 +39,7 @@ def peer(work: Workload) -> Iterator[Measure]:
 def h100(work: Workload) -> Iterator[Measure]:
     """The paper's workload in bfloat16. The peer scores one sequence a call, so a few give its rate."""
     sizes, llama = work.sizes, work.llamas[-1].at("bfloat16")
-    if jax.default_backend() == "cpu" and sizes.num_gpu_sequences > sizes.num_peer_sequences * 10:
+    if jax.default_backend() == "cpu" and sizes.num_gpu_sequences > CPU_SEQUENCES:
         raise InputError("The h100 row would take hours on a CPU. Run it on a GPU, or try it with --preset smoke.")
     race = _Race(work, llama, sizes.many_particles, sizes.num_gpu_sequences)
     name = f"{sizes.num_gpu_sequences:,} sequences, N = {sizes.many_particles}, {llama.name}, bfloat16"
@@ -51,7 +52,7 @@ def disagreement(work: Workload, intervention: str) -> float:
     decoder, params = work.llamas[0]
     # A sharper output layer, so that the causes matter.
     llama = Llama(decoder, params | {"head": 3 * params["head"]})
-    sequences = work.random_sequences(16, AGREEMENT_LENGTH)
+    sequences = work.random_sequences(8, AGREEMENT_LENGTH)
     theirs = _their_cmi(HFModelAdapter(twin(llama)), sequences, AGREEMENT_PARTICLES, intervention)
     options = {"intervention": intervention, "reduction": "kl_of_means", "num_particles": AGREEMENT_PARTICLES}
     ours, again = (
@@ -70,7 +71,7 @@ def disagreement(work: Workload, intervention: str) -> float:
 
 def _speedups(work: Workload, llama: Llama) -> Iterator[Measure]:
     sizes = work.sizes
-    count = sizes.num_peer_sequences * (4 if jax.default_backend() == "cpu" else 32)
+    count = CPU_SEQUENCES if jax.default_backend() == "cpu" else ACCELERATOR_SEQUENCES
     race, name = _Race(work, llama, sizes.num_particles, count), f"{llama.name}, N = {sizes.num_particles}"
     dense = {intervention: race.dense(intervention) for intervention in STRATEGIES}
     sparse = race.sparse() / race.ours(context=SPARSE_CONTEXT)

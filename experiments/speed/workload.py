@@ -34,7 +34,7 @@ class Sizes:
     most_sequences: int = 1024
     seconds: float = 1.5
     repeats: int = 2
-    num_peer_sequences: int = 3
+    num_peer_sequences: int = 1
     num_f1_sequences: int = 192
     trained_width: int = 128
     training_steps: int = 800

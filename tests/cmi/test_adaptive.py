@@ -38,7 +38,9 @@ def exact_atomic(noise):
 def test_atomic_calls_match_the_exact_sum_and_close_pairs_become_exact(noise):
     result, exact = score(intervention="atomic", threshold=0.05, noise=noise), exact_atomic(noise)
     assert 0.2 < (exact > 0.05).mean() < 0.8
-    assert ((result.cmi > 0.05) != (exact > 0.05)).mean() < 0.03
+    assert ((result.cmi > 0.05) != (exact > 0.05)).mean() < 0.015
+    strong = exact > 0.05
+    assert (np.abs(result.cmi - exact) <= 2 * result.std_error + 1e-4)[strong].mean() > 0.85
     assert not is_undecided(result.cmi, result.std_error, 0.05).any()
     summed = (result.std_error == 0) & (result.cmi > 0.01)
     assert summed.sum() > 20
@@ -49,7 +51,7 @@ def test_staircase_calls_match_a_large_sample():
     result, large = score(threshold=0.05, noise=SKEWED), score(num_particles=512, noise=SKEWED)
     few = score(threshold=0.05, num_particles=4, noise=SKEWED)
     wrong, wrong_with_few = (((one.cmi > 0.05) != (large.cmi > 0.05)).mean() for one in (result, few))
-    assert wrong < 0.08
+    assert wrong < 0.05
     assert wrong < 0.6 * wrong_with_few
 
 
@@ -62,13 +64,14 @@ def test_only_undecided_causes_get_more_draws_and_none_gets_more_than_the_vocabu
 
     monkeypatch.setattr(continuations.Prefixes, "log_odds", counting)
     score(intervention="atomic", threshold=0.05, num_particles=1000)
-    assert np.unique(draws[:, :-1]).tolist() == [4, 8, 16, 32, 40]
+    assert np.unique(draws[:, :-1]).tolist() == [8, 16, 32, 40]
 
 
 @pytest.mark.parametrize(("intervention", "name"), [("atomic", "short window"), ("staircase", "generator")])
 def test_chunks_padding_devices_and_neighbours_change_nothing(monkeypatch, intervention, name):
+    monkeypatch.setattr(adaptive.AdaptiveBatch, "_first_particles", lambda self: 5)
     sequences = [random_tokens(length, 11, seed) for seed, length in enumerate([9, 0, 14, 2, 14, 1, 5])]
-    options = {"intervention": intervention, "threshold": 0.02, "num_particles": 8, "max_lag": 2, "context": 1}
+    options = {"intervention": intervention, "threshold": 0.02, "num_particles": 9, "max_lag": 2, "context": 1}
     together = tj.score_sequences(*fast_model(name), KEY, [*sequences, random_tokens(140, 11)], **options)
     monkeypatch.setattr(scorers, "scoring_chunk", lambda vocab_size: 16)
     monkeypatch.setattr(scorers, "CHUNKS_PER_COMPILATION", 0)

@@ -4,7 +4,6 @@ import dataclasses
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
@@ -12,9 +11,8 @@ from trace_jax.cmi.bernoulli import Estimate, Reduction, reduce_particles
 from trace_jax.cmi.buckets import Batch
 from trace_jax.cmi.continuations import ROWS_PER_ITEM, Items, Prefixes
 from trace_jax.cmi.estimators import Settings
-from trace_jax.cmi.strata import NUM_LISTS, Strata, stratified_weights
+from trace_jax.cmi.strata import NUM_LISTS, Strata, reduce_stratified, stratified_weights
 
-FIRST_PARTICLES = 4
 ERROR_BAR = 2.0
 # Below this a float32 KL is rounding, and may be exactly 0.
 ROUNDING_FLOOR = 1e-7
@@ -80,11 +78,18 @@ class AdaptiveBatch:
         most = self.draws.shape[1]
         log_odds = np.zeros((2, 0, len(pairs.starts)), np.float32)
         while len(pairs.starts) and (done := log_odds.shape[1]) < most:
-            more = self._contrast(pairs, range(done, min(max(2 * done, FIRST_PARTICLES), most)))
+            more = self._contrast(pairs, range(done, min(2 * done or self._first_particles(), most)))
             log_odds = np.concatenate([log_odds, more], axis=1)
             cmi, _, std_error = scores[:, pairs.starts, pairs.steps] = self._estimate(pairs, log_odds)
             undecided = is_undecided(cmi, std_error, self.threshold)
             pairs, log_odds = pairs.select(undecided), log_odds[..., undecided]
+
+    def _first_particles(self) -> int:
+        """With few types, each missed one weighs more, so the start is larger. Up to 16 are summed at once."""
+        if self.strata is None:
+            return 8
+        num_types = np.count_nonzero(np.asarray(self.strata.noise))
+        return 16 if num_types <= 16 else 8 if num_types <= 64 else 4
 
     def _contrast(self, pairs: Cells, particles: range) -> Float[np.ndarray, "2 N P"]:
         """The effects' log-odds with the cause and without it."""
@@ -156,5 +161,4 @@ def _reduce(
     with_cause, without_cause = log_odds
     if strata is None:
         return reduce_particles(with_cause, without_cause, reduction)
-    weights = stratified_weights(strata, lists, draws, causes)
-    return reduce_particles(with_cause[:1], jnp.vstack([with_cause[:1], without_cause]), reduction, weights)
+    return reduce_stratified(with_cause[0], without_cause, reduction, stratified_weights(strata, lists, draws, causes))

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from trace_jax.cmi.bernoulli import Weights
+from trace_jax.cmi.bernoulli import Estimate, Reduction, Weights, reduce_particles
 
 # Positions take their draws from this many lists, which costs far less than a sort for each position.
 NUM_LISTS = 2048
@@ -75,6 +75,26 @@ def stratified_weights(
     # With no other type drawn, nothing tells the error: a lone inexact particle makes it infinite.
     own_unseen = jnp.where(others.any(axis=0), 0.0, missed)
     return Weights(jnp.vstack([own, jnp.where(sampled, scaled, weights)]), jnp.vstack([own_unseen, unseen]))
+
+
+def reduce_stratified(
+    a: Float[Array, " P"], b: Float[Array, "N P"], reduction: Reduction, weights: Weights
+) -> Estimate:
+    """The estimate, with an error that also allows for a rare type which has not been drawn yet.
+
+    A few draws usually miss the rare types that bring about the effect as the cause does, and then agree with each
+    other. So two standard errors reach at least to where one such draw would move the CMI's square root.
+    """
+    a, b = a[None], jnp.vstack([a, b])
+    estimate = reduce_particles(a, b, reduction, weights)
+    next_draw = (weights.mass * weights.unseen).max(axis=0) * (1 - 1 / len(b))
+    mass = (weights.mass * (1 - next_draw)).at[0].add(next_draw)
+    root, moved = (
+        jnp.sqrt(estimate.value),
+        jnp.sqrt(reduce_particles(a, b, reduction, weights._replace(mass=mass)).value),
+    )
+    floor = jnp.where(next_draw > 0, root * jnp.abs(root - moved), 0.0)
+    return estimate._replace(std_error=jnp.maximum(estimate.std_error, floor))
 
 
 def _stratum_edges(cumulative: Float[np.ndarray, " T+1"], count: int) -> Int[np.ndarray, " count+1"]:
