@@ -1,24 +1,40 @@
 """The `trace-jax` command: arguments and messages only."""
 
-import collections
+import enum
 import io
+import json
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 import typer
+from typer import Argument, Option
 
 import trace_jax as tj
-from trace_jax.errors import TraceError
-from trace_jax.files import cache_compiled_programs
+from trace_jax.errors import InputError, TraceError
+from trace_jax.files import cache_compiled_programs, staged
 
-if TYPE_CHECKING:
-    from trace_jax.discovery import Discovery
-    from trace_jax.logs import EventLog
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+class Intervention(enum.StrEnum):
+    atomic = "atomic"
+    staircase = "staircase"
+
+
+Log = Annotated[Path, Argument(help="CSV, TSV, Parquet, JSON Lines or XES; or .txt with one sequence a line.")]
+RunFolder = Annotated[Path, Argument(help="The --out folder of discover.")]
+SequenceColumn = Annotated[str | None, Option(help="The column that names each case or device.")]
+EventColumns = Annotated[list[str] | None, Option(help="The column of event types. Repeat it to join several.")]
+TimeColumn = Annotated[str | None, Option(help="The column that orders the events.")]
+TimeUnit = Annotated[str | None, Option(help="The unit of times that are plain numbers.")]
+MaxLag = Annotated[int | None, Option(min=1, help="How many events back a cause may lie. [default: 6 by order]")]
+MaxDelay = Annotated[float | None, Option(help="How long before its effect a cause may lie, in the log's time unit.")]
+Links = Annotated[Path | None, Option(help="A CSV of linked sequences, whose events may cause each other's.")]
+Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="Decides the training and the draws.")]
 
 
 @app.callback()
@@ -27,21 +43,119 @@ def main() -> None:
 
 
 @app.command()
-def discover(
-    log: Annotated[Path, typer.Argument(help="A CSV or TSV file with one event a row.")],
-    out: Annotated[Path, typer.Option(help="A new or empty folder for edges.csv and summary.json.")],
-    sequence_column: Annotated[str | None, typer.Option(help="The column that names each case or device.")] = None,
-    event_column: Annotated[str | None, typer.Option(help="The column of event types.")] = None,
-    time_column: Annotated[str | None, typer.Option(help="The column that orders the events.")] = None,
-    max_lag: Annotated[int, typer.Option(min=1, help="How many events back to look for a cause.")] = 6,
-    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Decides the training and the draws.")] = 0,
+def inspect(
+    log: Log,
+    sequence_column: SequenceColumn = None,
+    event_column: EventColumns = None,
+    time_column: TimeColumn = None,
+    time_unit: TimeUnit = None,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
-    """Train on a log, and write which earlier events made each event more or less likely."""
+    """Show what is read from a log, and how."""
+    from trace_jax.logs import describe, description_text
+
     with plain_errors():
-        events = tj.read_log(log, sequence_column=sequence_column, event_column=event_column, time_column=time_column)
-        typer.echo(_describe_log(events))
+        events = _read(log, sequence_column, event_column, time_column, time_unit)
+        typer.echo(json.dumps(describe(events), indent=1) if as_json else description_text(events))
+
+
+@app.command()
+def fit(
+    log: Log,
+    out: Annotated[Path, Option(help="A new or empty folder for the model.")],
+    sequence_column: SequenceColumn = None,
+    event_column: EventColumns = None,
+    time_column: TimeColumn = None,
+    time_unit: TimeUnit = None,
+    max_lag: MaxLag = None,
+    max_delay: MaxDelay = None,
+    links: Links = None,
+    seed: Seed = 0,
+) -> None:
+    """Train a model on a log, for use with discover --model."""
+    from trace_jax.report import messages
+
+    with plain_errors():
+        events = _read(log, sequence_column, event_column, time_column, time_unit)
+        typer.echo(messages.about_log(events))
         cache_compiled_programs()
-        typer.echo(_describe_run(tj.discover(events, out, max_lag=max_lag, seed=seed), out))
+        fitted = tj.fit(events, out, max_lag=max_lag, max_delay=max_delay, links=links, seed=seed)
+        typer.echo(messages.about_fit(fitted.describe()))
+        typer.echo(f"Saved the model in {messages.printable(str(out))}.")
+
+
+@app.command()
+def discover(
+    log: Log,
+    out: Annotated[Path, Option(help="A new or empty folder for the report, the graph and the edges.")],
+    model: Annotated[Path | None, Option(help="The --out folder of fit. Without it, a model is fitted first.")] = None,
+    sequence_column: SequenceColumn = None,
+    event_column: EventColumns = None,
+    time_column: TimeColumn = None,
+    time_unit: TimeUnit = None,
+    max_lag: MaxLag = None,
+    max_delay: MaxDelay = None,
+    links: Links = None,
+    prior: Annotated[Path | None, Option(help="A CSV of cause, effect and rule (forbidden or required).")] = None,
+    intervention: Annotated[Intervention, Option(help="staircase is the paper's.")] = Intervention.atomic,
+    seed: Seed = 0,
+) -> None:
+    """Find what leads to what in a log, and write a report."""
+    from trace_jax.report import messages
+
+    with plain_errors():
+        events = _read(log, sequence_column, event_column, time_column, time_unit)
+        typer.echo(messages.about_log(events))
+        cache_compiled_programs()
+        options: dict[str, Any] = {"max_lag": max_lag, "max_delay": max_delay, "intervention": intervention.value}
+        run = tj.discover(events, out, model=model, links=links, prior=prior, seed=seed, **options)
+        typer.echo(messages.about_run(run, out))
+
+
+@app.command()
+def explain(
+    run: RunFolder,
+    event: Annotated[str | None, Argument(help="An event type.")] = None,
+    sequence: Annotated[str | None, Option(help="Rank the root causes in this sequence.")] = None,
+    position: Annotated[int | None, Option(help="Explain the one event at this position of the sequence.")] = None,
+    span: Annotated[tuple[int, int] | None, Option(help="Only from this first position to this last one.")] = None,
+) -> None:
+    """Show what leads to an event type, to one event, or to a flood of them."""
+    with plain_errors():
+        typer.echo(str(tj.explain(run, event, sequence=sequence, position=position, span=span)))
+
+
+@app.command()
+def report(
+    run: RunFolder,
+    threshold: Annotated[float | None, Option(help="Call the pairs of events whose CMI exceeds this.")] = None,
+) -> None:
+    """Write a run's files again from its saved scores, with no model call."""
+    from trace_jax.report import messages
+    from trace_jax.report.run_folder import rewrite_run
+
+    with plain_errors():
+        typer.echo(messages.about_calls(rewrite_run(run, threshold), run))
+
+
+@app.command()
+def score(run: RunFolder, known: Annotated[Path, Argument(help="A CSV of the true edges: cause, effect.")]) -> None:
+    """Compare a run with known edges, and select its threshold as the paper does."""
+    with plain_errors():
+        typer.echo(str(tj.score_run(run, known)))
+
+
+@app.command()
+def example(out: Annotated[Path, Argument(help="A new CSV file.")], seed: Seed = 0) -> None:
+    """Write a simulated log of a pumping station's alarms, to try discover on."""
+    from trace_jax.synthetic.example import example_csv
+
+    with plain_errors():
+        text = example_csv(seed)
+        if out.exists() and out.read_bytes() != text.encode():
+            raise InputError(f"{out} already exists. Name a new file.")
+        with staged(out) as draft:
+            draft.write_bytes(text.encode())
 
 
 @contextmanager
@@ -50,7 +164,9 @@ def plain_errors() -> Iterator[None]:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        yield
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: typer.echo(f"Note: {message}", err=True)  # type: ignore[assignment]
+            yield
     except (TraceError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
         raise SystemExit(1) from error
@@ -59,26 +175,5 @@ def plain_errors() -> Iterator[None]:
         raise SystemExit(130) from interrupt
 
 
-def _describe_log(log: "EventLog") -> str:
-    sequence, event, time = log.columns
-    grouping = f"{len(log.sequences):,} sequences by {sequence!r}" if sequence else "one stream (no --sequence-column)"
-    order = f"ordered by {time!r}" if time else "in file order (no --time-column)"
-    return f"Read {log.num_events:,} events of {len(log.event_names):,} types from {event!r}: {grouping}, {order}."
-
-
-def _describe_run(run: "Discovery", out: Path) -> str:
-    fit = run.summary["fit"]
-    if fit is None:
-        lines = ["Every sequence has a single event, so there is no pair to test."]
-    else:
-        lines = [
-            f"Held-out loss: {fit['validation_loss']:.3f} nats an event, against {fit['frequency_loss']:.3f} for the "
-            "event frequencies alone." + ("" if fit["learned"] else " The model learned nothing, so it calls nothing.")
-        ]
-    lines.append(f"Wrote {len(run.edges):,} called pairs to {out / 'edges.csv'}.")
-    promoting = collections.Counter((edge.cause, edge.effect) for edge in run.edges if edge.direction == "promotes")
-    if promoting:
-        lines.append("The most frequent that promote their effect:")
-    # repr keeps control characters in a name from reaching the terminal.
-    lines += [f"{count:>9,}  {cause!r} -> {effect!r}" for (cause, effect), count in promoting.most_common(8)]
-    return "\n".join(lines)
+def _read(log: Path, sequence: str | None, event: list[str] | None, time: str | None, unit: str | None) -> Any:
+    return tj.read_log(log, sequence_column=sequence, event_column=event or None, time_column=time, time_unit=unit)

@@ -5,7 +5,7 @@ import os
 import reprlib
 import shutil
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -46,6 +46,30 @@ def staged(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         _remove(draft)
+
+
+def write_arrays(path: Path, arrays: Iterable[Any]) -> None:
+    import numpy as np
+
+    with staged(path) as draft, draft.open("wb") as file:
+        np.savez(file, *arrays)
+
+
+def read_arrays(path: Path) -> list[Any]:
+    import numpy as np
+
+    with np.load(path) as stored:
+        return list(stored.values())
+
+
+def kept_arrays(path: Path | None, compute: Callable[[], Iterable[Any]]) -> list[Any]:
+    """Computes arrays once, and reads them from `path` ever after. Without a path nothing is kept."""
+    if path and path.exists():
+        return read_arrays(path)
+    arrays = list(compute())
+    if path:
+        write_arrays(path, arrays)
+    return arrays
 
 
 def is_vacant(folder: Path) -> bool:

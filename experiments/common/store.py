@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from trace_jax.cmi import CMIResult
-from trace_jax.files import read_json, staged, write_json
+from trace_jax.files import kept_arrays, read_json, write_json
 
 # Raise this when a change to the library alters a world, a trained decoder or a score.
 CACHE_VERSION = 1
@@ -27,9 +27,5 @@ def kept_json(path: Path, compute: Callable[[], Any]) -> Any:
 
 def kept_scores(path: Path, compute: Callable[[], list[CMIResult]]) -> list[CMIResult]:
     """For sequences of one length."""
-    if not path.exists():
-        fields = [np.stack(field) for field in zip(*compute(), strict=True)]
-        with staged(path) as draft:
-            np.savez(draft, *fields)
-    with np.load(path) as stored:
-        return [CMIResult(*row) for row in zip(*stored.values(), strict=True)]
+    fields = kept_arrays(path, lambda: map(np.stack, zip(*compute(), strict=True)))
+    return [CMIResult(*row) for row in zip(*fields, strict=True)]

@@ -14,6 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 
 import trace_jax as tj
+from common.event_logs import as_event_log
 from common.presets import Preset
 from common.store import entry_name, kept_json, kept_scores
 from trace_jax import graphs, synthetic
@@ -87,9 +88,23 @@ class Study:
             self._say(f"training on {recipe.num_sequences:,} sequences")
             decoder = recipe.decoder(self.spec.vocab_size)
             data = self._sample("training", recipe.num_sequences), self.sequences("validation")
-            trained = tj.train_decoder(decoder, self.key("decoder"), *data, recipe.plan)
+            checkpoint = self.model_folder / "training.npz"
+            trained = tj.train_decoder(decoder, self.key("decoder"), *data, recipe.plan, checkpoint=checkpoint)
             tj.save_pretrained(self.model_folder / "model", decoder, trained.params)
+            checkpoint.unlink(missing_ok=True)
         return tj.load_pretrained(self.model_folder / "model")
+
+    def default_fit(self, num_sequences: int) -> tuple[Path, float]:
+        """The folder of what `tj.fit` makes of that many sequences with its defaults, and the seconds that took."""
+        folder = self.world_folder / entry_name("default-fit", num_sequences)
+
+        def fit() -> float:
+            self._say(f"fitting the default model to {num_sequences:,} sequences")
+            log, started = as_event_log(self._sample("training", num_sequences)), time.perf_counter()
+            tj.fit(log, folder, seed=self.spec.seed)
+            return time.perf_counter() - started
+
+        return folder, kept_json(folder.with_suffix(".json"), fit)
 
     def fit(self) -> dict[str, float]:
         """The world's scale and redundancy, and how well the model fits the validation sequences."""

@@ -1,98 +1,123 @@
-"""Training the decoder to predict the next event."""
+"""Training a decoder to predict the next event: the batches, early stopping, and going on after a kill."""
 
-import dataclasses
 import math
+import time
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import optax
-from jaxtyping import Array, ArrayLike, Float, Int, PRNGKeyArray
+from jax.sharding import NamedSharding, PartitionSpec
+from jaxtyping import ArrayLike, Float, Int, PRNGKeyArray
 
-from trace_jax.cmi.checks import check_count
-from trace_jax.cmi.chunks import chunked_vmap, tokens_per_chunk
+from trace_jax.cmi.devices import device_mesh
 from trace_jax.cmi.protocol import Params
-from trace_jax.decoder.model import Decoder
-from trace_jax.decoder.rows import Rows, cut_into_rows
+from trace_jax.decoder.rows import Rows, cut_sequences
+from trace_jax.decoder.steps import AnyDecoder, TrainingPlan, event_losses, initial_state, take_steps
 from trace_jax.errors import TrainingDivergedError
+from trace_jax.files import read_arrays, write_arrays
 from trace_jax.progress import progress_bar
 
 STEPS_PER_CALL = 20
-WARMUP_SHARE = 0.02
-DECAY_SHARE = 0.7
-
-
-@dataclasses.dataclass(frozen=True)
-class TrainingPlan:
-    """How long and how fast to train. Muon moves the blocks' matrices, and Adam everything else.
-
-    Attributes:
-        batch_size: rows per step, each of at most one attention window.
-        num_evaluations: how often the validation loss is measured. The best parameters are kept.
-        patience: stop after this many evaluations in a row with no new best.
-    """
-
-    num_steps: int
-    batch_size: int = 32
-    learning_rate: float = 0.01
-    embedding_rate: float = 0.3
-    head_rate: float = 0.012
-    num_evaluations: int = 4
-    patience: int = 4
-
-    def __post_init__(self) -> None:
-        for name in ("num_steps", "batch_size", "num_evaluations", "patience"):
-            check_count(name, getattr(self, name), 1)
+SECONDS_PER_CHECKPOINT = 5.0
 
 
 class Trained(NamedTuple):
-    """The parameters with the lowest validation loss, that loss in nats per event, and their step."""
+    """The parameters with the lowest validation loss, that loss in nats per event, and their step.
+
+    `history` has the step and the validation loss of every evaluation.
+    """
 
     params: Params
     validation_loss: float
     step: int
+    history: tuple[tuple[int, float], ...] = ()
+
+
+class _Progress(NamedTuple):
+    """All that training needs to go on. `losses[call]` is infinite where there was no evaluation."""
+
+    num_calls: int
+    params: Params
+    state: optax.OptState
+    best_params: Params
+    losses: Float[np.ndarray, " calls"]
+
+    @property
+    def evaluations_since_best(self) -> int:
+        return int(np.isfinite(self.losses[self.losses.argmin() + 1 :]).sum())
 
 
 def train_decoder(
-    decoder: Decoder,
+    decoder: AnyDecoder,
     key: PRNGKeyArray,
     sequences: Iterable[Int[ArrayLike, " _"]],
     validation_sequences: Iterable[Int[ArrayLike, " _"]],
     plan: TrainingPlan,
     *,
+    checkpoint: Path | None = None,
     progress: bool = True,
 ) -> Trained:
-    """Trains from scratch on sequences of any lengths. Raises `TrainingDivergedError` on a NaN loss."""
-    rows = cut_into_rows(decoder, sequences, "training")
-    validation_rows = cut_into_rows(decoder, validation_sequences, "validation")
+    """Trains from scratch on sequences of any lengths, on all devices. Raises `TrainingDivergedError` on a NaN loss.
+
+    `checkpoint` names a file that is rewritten every few seconds. The same call goes on from it.
+    """
+    rows = cut_sequences(sequences, decoder.vocab_size, decoder.window, "training")
+    validation_rows = cut_sequences(validation_sequences, decoder.vocab_size, decoder.window, "validation")
     init_key, order_key = jax.random.split(key)
     params = decoder.init(init_key)
-    state = jax.jit(_optimizer(plan).init)(params)
-    calls = _batch_order(order_key, len(rows.tokens), plan)
+    return train_on_rows(decoder, params, order_key, rows, validation_rows, plan, checkpoint, progress)
+
+
+def train_on_rows(
+    decoder: AnyDecoder,
+    params: Params,
+    key: PRNGKeyArray,
+    rows: Rows,
+    validation_rows: Rows,
+    plan: TrainingPlan,
+    checkpoint: Path | None = None,
+    progress: bool = True,
+) -> Trained:
+    """`train_decoder` from given parameters, on rows that are already cut."""
+    calls = _batch_order(key, len(rows.tokens), plan)
+    steps = np.minimum(np.arange(len(calls) + 1) * calls.shape[1], plan.num_steps).tolist()
     evaluate_after = {math.ceil(len(calls) * (i + 1) / plan.num_evaluations) for i in range(plan.num_evaluations)}
+    now = _Progress(0, params, initial_state(plan, params), params, np.full(len(calls) + 1, np.inf))
+    if checkpoint and checkpoint.exists():
+        now = _restore(checkpoint, now)
+    mesh, saved_at = device_mesh(), time.monotonic()
+    params, state = jax.device_put(jax.device_get((now.params, now.state)), NamedSharding(mesh, PartitionSpec()))
 
-    best, since_best, step = Trained(params, math.inf, 0), 0, 0
     with progress_bar("Training", plan.num_steps, show=progress) as advance:
-        for call, batches in enumerate(calls, 1):
-            count = min(len(batches), plan.num_steps - step)
-            params, state, loss = _train_steps(decoder, plan, params, state, rows.select(batches), count)
-            step += count
-            advance(count, f"loss {_require_finite(loss, step):.3f}")
+        advance(steps[now.num_calls])
+        while now.num_calls < len(calls) and now.evaluations_since_best < plan.patience:
+            call = now.num_calls + 1
+            count = steps[call] - steps[call - 1]
+            params, state, loss = take_steps(decoder, plan, mesh, params, state, rows.select(calls[call - 1]), count)
+            advance(count, f"loss {_require_finite(float(loss), steps[call]):.3f}")
+            now = now._replace(num_calls=call, params=params, state=state)
             if call in evaluate_after:
-                held_out = _require_finite(_mean_loss(decoder, params, validation_rows), step)
-                since_best += 1
-                if held_out < best.validation_loss:
-                    best, since_best = Trained(params, held_out, step), 0
-                if since_best >= plan.patience:
-                    break
-    return best
+                weights = jax.device_get(params)
+                now.losses[call] = _require_finite(_mean_loss(decoder, weights, validation_rows), steps[call])
+                now = now._replace(best_params=weights) if now.losses.argmin() == call else now
+            if checkpoint and time.monotonic() - saved_at > SECONDS_PER_CHECKPOINT:
+                write_arrays(checkpoint, jax.tree.leaves(now))
+                saved_at = time.monotonic()
+
+    history = tuple((step, loss) for step, loss in zip(steps, now.losses.tolist(), strict=True) if loss < math.inf)
+    return Trained(jax.device_put(now.best_params), float(now.losses.min()), steps[now.losses.argmin()], history)
 
 
-def next_event_loss(decoder: Decoder, params: Params, sequences: Iterable[Int[ArrayLike, " _"]]) -> float:
+def next_event_loss(decoder: AnyDecoder, params: Params, sequences: Iterable[Int[ArrayLike, " _"]]) -> float:
     """The cross-entropy in nats per event, measured as the validation loss is."""
-    return float(_mean_loss(decoder, params, cut_into_rows(decoder, sequences, "evaluation")))
+    return _mean_loss(decoder, params, cut_sequences(sequences, decoder.vocab_size, decoder.window, "evaluation"))
+
+
+def _mean_loss(decoder: AnyDecoder, params: Params, rows: Rows) -> float:
+    return float(np.asarray(event_losses(decoder, params, rows)).sum(dtype=np.float64) / rows.is_target.sum())
 
 
 def _batch_order(key: PRNGKeyArray, num_rows: int, plan: TrainingPlan) -> Int[np.ndarray, "calls steps batch"]:
@@ -104,55 +129,12 @@ def _batch_order(key: PRNGKeyArray, num_rows: int, plan: TrainingPlan) -> Int[np
     return shuffled.ravel()[: math.prod(shape)].reshape(shape)
 
 
-def _optimizer(plan: TrainingPlan) -> optax.GradientTransformation:
-    def rate(peak: float) -> optax.Schedule:
-        warmup, decay = 1 + WARMUP_SHARE * plan.num_steps, DECAY_SHARE * plan.num_steps
-        return lambda step: peak * jnp.minimum(jnp.minimum((step + 1) / warmup, 1), (plan.num_steps - step) / decay)
-
-    def group(path: tuple[Any, ...], leaf: Array) -> str:
-        if path[-1].key == "embedding":
-            return "embedding"
-        return "blocks" if path[0].key == "trunk" and leaf.ndim == 2 else "head"
-
-    return optax.partition(
-        {
-            "blocks": optax.contrib.muon(rate(plan.learning_rate)),
-            "embedding": optax.adam(rate(plan.embedding_rate), b2=0.99),
-            "head": optax.adam(rate(plan.head_rate), b2=0.99),
-        },
-        lambda params: jax.tree.map_with_path(group, params),
-    )
+def _restore(checkpoint: Path, like: _Progress) -> _Progress:
+    restored = jax.tree.unflatten(jax.tree.structure(like), read_arrays(checkpoint))
+    return restored._replace(num_calls=int(restored.num_calls))
 
 
-def _row_loss(decoder: Decoder, params: Params, row: Rows) -> Float[Array, ""]:
-    losses = optax.softmax_cross_entropy_with_integer_labels(decoder(params, row.tokens[:-1]), row.tokens[1:])
-    return jnp.where(jnp.arange(len(losses)) < row.num_targets, losses, 0.0).sum()
-
-
-@jax.jit(static_argnums=0)
-def _mean_loss(decoder: Decoder, params: Params, rows: Rows) -> Float[Array, ""]:
-    chunk_size = tokens_per_chunk(decoder.vocab_size) // rows.tokens.shape[1]
-    totals = chunked_vmap(lambda row: _row_loss(decoder, params, row), rows, chunk_size)
-    return totals.sum() / rows.num_targets.sum().astype(jnp.float32)
-
-
-@jax.jit(static_argnums=(0, 1))
-def _train_steps(
-    decoder: Decoder, plan: TrainingPlan, params: Params, state: optax.OptState, batches: Rows, count: int
-) -> tuple[Params, optax.OptState, Float[Array, ""]]:
-    """Takes a step on each of the first `count` batches. One call reuses its buffers, which a CPU needs."""
-
-    def step(index: Array, carry: tuple[Params, optax.OptState, Array]) -> tuple[Params, optax.OptState, Array]:
-        params, state, total = carry
-        loss, grads = jax.value_and_grad(_mean_loss, 1)(decoder, params, batches.select(index))
-        updates, state = _optimizer(plan).update(grads, state, params)
-        return optax.apply_updates(params, updates), state, total + loss
-
-    params, state, total = jax.lax.fori_loop(0, count, step, (params, state, jnp.zeros((), jnp.float32)))
-    return params, state, total / count
-
-
-def _require_finite(loss: Float[Array, ""], step: int) -> float:
+def _require_finite(loss: float, step: int) -> float:
     if not math.isfinite(loss):
         raise TrainingDivergedError(f"Training stopped: the loss was {loss} by step {step}. Lower the learning rates.")
-    return float(loss)
+    return loss

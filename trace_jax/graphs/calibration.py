@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from trace_jax.cmi import CMIResult
 from trace_jax.errors import InputError
 from trace_jax.graphs.calls import MARGIN
+from trace_jax.graphs.findings import CellScores
 
 MARGIN_BAND = (MARGIN / 2, 2 * MARGIN)
 
@@ -34,7 +34,7 @@ class Errors(NamedTuple):
     lag_shares: Float[np.ndarray, " lags"]
 
 
-def pool_readings(results: Sequence[CMIResult], true_results: Sequence[CMIResult]) -> Readings:
+def pool_readings(results: Sequence[CellScores], true_results: Sequence[CellScores]) -> Readings:
     """Sets each estimate beside the true KL of the same pair."""
     parts = []
     for result, true_result in zip(results, true_results, strict=True):

@@ -4,16 +4,17 @@ import collections
 from collections.abc import Iterable
 
 import numpy as np
-from jaxtyping import ArrayLike, Bool, Float, Int
+from jaxtyping import Bool, Int
+from numpy.typing import ArrayLike
 
-from trace_jax.cmi import CMIResult
 from trace_jax.errors import InputError
+from trace_jax.graphs.findings import CellScores
 
 MARGIN = 0.05
 """The paper's δ: the smallest effect, in nats, that counts as an edge."""
 
 
-def call_pairs(result: CMIResult, threshold: Float[ArrayLike, "*lags"] = MARGIN) -> Bool[np.ndarray, "L K"]:
+def call_pairs(result: CellScores, threshold: ArrayLike = MARGIN) -> Bool[np.ndarray, "L K"]:
     """The tested pairs whose CMI exceeds the threshold: one number, or one per lag."""
     cmi = np.asarray(result.cmi)
     if np.shape(threshold) not in ((), cmi.shape[-1:]):
@@ -23,7 +24,7 @@ def call_pairs(result: CMIResult, threshold: Float[ArrayLike, "*lags"] = MARGIN)
     return np.asarray(result.tested) & (cmi > np.asarray(threshold))
 
 
-def edge_codes(tokens: Int[ArrayLike, " L"], called: Bool[ArrayLike, "L K"]) -> Int[np.ndarray, " E"]:
+def edge_codes(tokens: ArrayLike, called: ArrayLike) -> Int[np.ndarray, " E"]:
     """The summary graph's edges as sorted, distinct numbers, with the cause in the upper 32 bits."""
     tokens = np.asarray(tokens, np.int64)
     positions, columns = np.nonzero(np.asarray(called))
@@ -31,7 +32,7 @@ def edge_codes(tokens: Int[ArrayLike, " L"], called: Bool[ArrayLike, "L K"]) -> 
     return np.unique((causes << 32 | effects)[causes != effects])
 
 
-def summary_graph(tokens: Int[ArrayLike, " L"], called: Bool[ArrayLike, "L K"]) -> Int[np.ndarray, "E 2"]:
+def summary_graph(tokens: ArrayLike, called: ArrayLike) -> Int[np.ndarray, "E 2"]:
     """The distinct (cause type, effect type) edges of one sequence's called pairs, without self-loops.
 
     >>> summary_graph([7, 7, 2, 7, 2], [[True], [True], [False], [True], [False]]).tolist()
@@ -40,9 +41,7 @@ def summary_graph(tokens: Int[ArrayLike, " L"], called: Bool[ArrayLike, "L K"]) 
     return np.stack(np.divmod(edge_codes(tokens, called), 1 << 32), axis=1)
 
 
-def edge_support(
-    sequences: Iterable[Int[ArrayLike, " _"]], called: Iterable[Bool[ArrayLike, "_ _"]]
-) -> dict[tuple[int, int], int]:
+def edge_support(sequences: Iterable[ArrayLike], called: Iterable[ArrayLike]) -> dict[tuple[int, int], int]:
     """In how many sequences' summary graphs each edge stands.
 
     These are counts, not calls: false edges pile up over a log, so per-sequence F1 says nothing of their union.

@@ -1,9 +1,18 @@
 """What a run finds: scores for pairs of single events, and a graph of types."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from jaxtyping import Bool, Float, Int, Shaped
+
+
+class CellScores(Protocol):
+    """The part of a `CMIResult` that this package reads. Naming it here keeps JAX out of reading a saved run."""
+
+    @property
+    def cmi(self) -> Any: ...
+    @property
+    def tested(self) -> Any: ...
 
 
 class ScoredPairs(NamedTuple):

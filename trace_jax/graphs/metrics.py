@@ -4,11 +4,12 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from jaxtyping import ArrayLike, Bool, Float, Int
+from jaxtyping import Bool, Float, Int
+from numpy.typing import ArrayLike
 
-from trace_jax.cmi import CMIResult
 from trace_jax.errors import InputError
 from trace_jax.graphs.calls import call_pairs, edge_codes
+from trace_jax.graphs.findings import CellScores
 
 Pairs: TypeAlias = Sequence[Bool[np.ndarray, "_ _"]]
 
@@ -22,7 +23,7 @@ class Scores(NamedTuple):
     num_true: Int[np.ndarray, " n"]
 
 
-def sequence_scores(sequences: Iterable[Int[ArrayLike, " _"]], called: Pairs, truth: Pairs) -> Scores:
+def sequence_scores(sequences: Iterable[ArrayLike], called: Pairs, truth: Pairs) -> Scores:
     """Compares each sequence's summary graph with its true one. The paper's F1 is the mean of `f1`.
 
     >>> called, truth = np.array([[True], [True], [False]]), np.array([[True], [False], [False]])
@@ -63,7 +64,7 @@ class Evaluation(NamedTuple):
 
 
 def evaluate(
-    sequences: Iterable[Int[ArrayLike, " _"]], results: Sequence[CMIResult], truth: Pairs, threshold: ArrayLike
+    sequences: Iterable[ArrayLike], results: Sequence[CellScores], truth: Pairs, threshold: ArrayLike
 ) -> Evaluation:
     """Scores the calls at one threshold, or at one per lag."""
     called = [call_pairs(result, threshold) for result in results]

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import ArrayLike, Float, Int
+from jaxtyping import Float
+from numpy.typing import ArrayLike
 
-from trace_jax.cmi import CMIResult
 from trace_jax.graphs.calls import MARGIN, call_pairs
+from trace_jax.graphs.findings import CellScores
 from trace_jax.graphs.metrics import Pairs, lag_scores, sequence_scores
 
 COARSE_GRID = (1e-6, 3e-6, 1e-5, 1.72e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2, 1e-1)
@@ -56,8 +57,8 @@ class Selection(NamedTuple):
 
 
 def f1_curve(
-    sequences: Sequence[Int[ArrayLike, " _"]] | np.ndarray,
-    results: Sequence[CMIResult],
+    sequences: Sequence[ArrayLike] | np.ndarray,
+    results: Sequence[CellScores],
     truth: Pairs,
     grid: Sequence[float] = FINE_GRID,
 ) -> Float[np.ndarray, " grid"]:
@@ -67,8 +68,8 @@ def f1_curve(
 
 
 def select_threshold(
-    sequences: Sequence[Int[ArrayLike, " _"]] | np.ndarray,
-    results: Sequence[CMIResult],
+    sequences: Sequence[ArrayLike] | np.ndarray,
+    results: Sequence[CellScores],
     truth: Pairs,
     grid: Sequence[float] = FINE_GRID,
 ) -> Selection:
@@ -85,7 +86,7 @@ def select_threshold(
 
 
 def select_lag_thresholds(
-    results: Sequence[CMIResult], truth: Pairs, grid: Sequence[float] = FINE_GRID
+    results: Sequence[CellScores], truth: Pairs, grid: Sequence[float] = FINE_GRID
 ) -> Float[np.ndarray, " lags"]:
     """Chooses each scored lag's threshold by the F1 of its position pairs, pooled over the sequences.
 

@@ -1,6 +1,7 @@
 """Scoring a run against edges that are known to be true."""
 
 import dataclasses
+import os
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from trace_jax.errors import InputError
 from trace_jax.graphs.thresholds import FINE_GRID
+from trace_jax.logs import read_known_edges
 from trace_jax.report.run import Run
 from trace_jax.report.run_folder import RunSource, with_scores
 from trace_jax.report.text import counted, section
@@ -50,9 +52,11 @@ class RunScore:
         return "\n".join([*table[1:], "", last])
 
 
-def score_run(run_or_folder: RunSource, known_edges: ArrayLike) -> RunScore:
-    """Scores a run against [n, 2] indices of cause and effect into `run.log.event_names`. No other pair is true."""
+def score_run(run_or_folder: RunSource, known_edges: ArrayLike | str | os.PathLike[str]) -> RunScore:
+    """Scores a run against a file of causes and effects, or [n, 2] indices into its event names. No other is true."""
     run = with_scores(run_or_folder)
+    if isinstance(known_edges, str | os.PathLike):
+        known_edges = read_known_edges(known_edges, run.log.event_names)
     known = _known_codes(run, np.asarray(known_edges))
     graph = run.graph.select(run.graph.cause != run.graph.effect)
     is_known = np.isin(run.type_codes(graph.cause, graph.effect), known)

@@ -1,0 +1,102 @@
+"""How many of each effect a model expects after each cause: as observed, and with the cause replaced.
+
+The estimators only ask about the event that came. A graph of types must also know about those that did not.
+"""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.sharding import Mesh, PartitionSpec
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+
+from trace_jax.cmi.chunks import chunked_vmap, tokens_per_chunk
+from trace_jax.cmi.devices import device_mesh
+from trace_jax.cmi.protocol import Params, SharedPrefixModel
+from trace_jax.progress import progress_bar
+
+# The median of three draws, so that one which happens to be another cause of the effect does not count.
+NUM_DRAWS = 3
+CHUNKS_PER_CALL = 32
+
+
+def expected_counts(
+    model: SharedPrefixModel,
+    params: Params,
+    key: PRNGKeyArray,
+    tokens: Int[np.ndarray, "R T+1"],
+    is_target: Bool[np.ndarray, "R T"],
+    watched: Int[np.ndarray, "V M"],
+    max_lag: int,
+    progress: bool = True,
+) -> Float[np.ndarray, "2 V K M"]:
+    """Entry `[0, c, k - 1, m]` sums the probability of type `watched[c, m]` over the targets `k` after a `c`.
+
+    Entry `[1, ...]` is the same with each `c` replaced by another type. Tokens from `V` up are never causes.
+    """
+    mesh = device_mesh()
+    per_chunk = max(tokens_per_chunk(len(watched)) // (is_target.shape[1] * NUM_DRAWS * max_lag), 1)
+    shape = (mesh.size * CHUNKS_PER_CALL, per_chunk)
+    sums = np.zeros((2, len(watched), max_lag, watched.shape[1]))
+    with progress_bar("Testing pairs of types", len(tokens), show=progress) as advance:
+        for first in range(0, len(tokens), shape[0] * shape[1]):
+            numbers = first + np.arange(shape[0] * shape[1]).reshape(shape)
+            rows = numbers % len(tokens)
+            chunks = numbers, tokens[rows], is_target[rows] & (numbers < len(tokens))[..., None]
+            sums += np.asarray(_sum_chunks(model, max_lag, mesh, (params, key, watched), chunks))
+            advance(numbers.size)
+    return sums
+
+
+@jax.jit(static_argnums=(0, 1, 2))
+def _sum_chunks(model: SharedPrefixModel, max_lag: int, mesh: Mesh, shared: Any, chunks: Any) -> Array:
+    def on_device(shared: Any, chunks: Any) -> Array:
+        params, key, watched = shared
+
+        def row_values(number: Array, tokens: Array, is_target: Array) -> Float[Array, "T 2 K M"]:
+            return _row_values(model, params, jax.random.fold_in(key, number), tokens, is_target, watched, max_lag)
+
+        def add_chunk(index: Array, sums: Array) -> Array:
+            numbers, tokens, is_target = (part[index] for part in chunks)
+            return sums.at[tokens[:, :-1]].add(jax.vmap(row_values)(numbers, tokens, is_target), mode="drop")
+
+        num_real = jnp.where(chunks[2].any(axis=(1, 2)), jnp.arange(CHUNKS_PER_CALL) + 1, 0).max()
+        zeros = jnp.zeros((len(watched), 2, max_lag, watched.shape[1]), jnp.float32)
+        return jax.lax.psum(jax.lax.fori_loop(0, num_real, add_chunk, zeros), mesh.axis_names).swapaxes(0, 1)
+
+    specs: dict[str, Any] = {
+        "in_specs": (PartitionSpec(), PartitionSpec(mesh.axis_names)),
+        "out_specs": PartitionSpec(),
+    }
+    return jax.shard_map(on_device, mesh=mesh, check_vma=False, **specs)(shared, chunks)
+
+
+def _row_values(
+    model: SharedPrefixModel,
+    params: Params,
+    key: PRNGKeyArray,
+    tokens: Int[Array, " T+1"],
+    is_target: Bool[Array, " T"],
+    watched: Int[Array, "V M"],
+    max_lag: int,
+) -> Float[Array, "T 2 K M"]:
+    tokens, num_types = tokens[:-1], len(watched)
+    features, cache = model.prefill(params, tokens)
+    probabilities = jax.vmap(lambda row: jax.nn.softmax(model.readout(params, row)))
+    observed = probabilities(features)
+    draws = (tokens[:, None] + jax.random.randint(key, (len(tokens), NUM_DRAWS), 1, max(num_types, 2))) % num_types
+
+    def cause_values(cause: Array) -> Float[Array, "2 K M"]:
+        positions, effects = cause + jnp.arange(max_lag), watched.at[tokens[cause]].get(mode="clip")
+        row = tokens.at[positions].get(mode="clip")
+
+        def replaced(draw: Array) -> Float[Array, "K M"]:
+            return probabilities(model.extend(params, cache, cause, row.at[0].set(draw)))[:, effects]
+
+        a, b, c = jax.vmap(replaced)(draws[cause])
+        median = jnp.maximum(jnp.minimum(a, b), jnp.minimum(jnp.maximum(a, b), c))
+        values = jnp.stack([observed.at[positions[:, None], effects].get(mode="clip"), median])
+        return jnp.where(is_target.at[positions].get(mode="fill", fill_value=False)[:, None], values, 0.0)
+
+    return chunked_vmap(cause_values, jnp.arange(len(tokens)), tokens_per_chunk(num_types) // (NUM_DRAWS * max_lag))

@@ -1,0 +1,159 @@
+"""`discover`: from a log to a run."""
+
+import contextlib
+import importlib.metadata
+import os
+import time
+from pathlib import Path
+from typing import Any, TypeAlias, get_args
+
+import jax
+import numpy as np
+
+from trace_jax.cmi.checks import check_choice
+from trace_jax.cmi.interventions import Intervention
+from trace_jax.discovery import fitting
+from trace_jax.discovery.model_folder import Fit, describe_fit, load_fit
+from trace_jax.discovery.options import LogSource, Options, as_log, checked_options, digest, has_clock
+from trace_jax.discovery.scoring import NOTHING, Findings, score_with_decoder, score_with_rates
+from trace_jax.discovery.vocabulary import Translation, names_of_ids, translate
+from trace_jax.errors import InputError
+from trace_jax.graphs.type_graph import FALSE_DISCOVERY_RATE, NO_PAIRS, call_edges
+from trace_jax.logs import EventLog, Prior, read_prior
+from trace_jax.logs.formats import Source
+from trace_jax.report.run import Run
+from trace_jax.report.run_folder import claim_run_folder, write_run
+
+ModelSource: TypeAlias = Fit | str | os.PathLike[str]
+
+
+def discover(
+    log: LogSource,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    model: ModelSource | None = None,
+    max_lag: int | None = None,
+    max_delay: float | None = None,
+    links: Source | None = None,
+    prior: Source | None = None,
+    intervention: Intervention = "atomic",
+    seed: int = 0,
+    progress: bool = True,
+    **columns: Any,
+) -> Run:
+    """Finds which earlier events made each event more or less likely, and which types cause which.
+
+    Args:
+        log: a path, a data frame, or what `read_log` returned. `columns` go to `read_log`.
+        out: a folder for the run's files. An interrupted call goes on from its last checkpoint there.
+        model: what `fit` returned, or its folder. Without one, a model is fitted first.
+        max_lag: how many events back a cause may lie: by default 6, and unbounded for the rates model.
+        max_delay: how long before its effect a cause may lie, in the log's time unit.
+        links: a table of linked sequences, whose events may cause each other's.
+        prior: a table of forbidden and required edges.
+        intervention: "staircase" is the paper's. It uses the order of the events alone.
+    """
+    check_choice("intervention", intervention, get_args(Intervention))
+    if intervention == "staircase" and links is not None:
+        raise InputError("The staircase redraws the events of one sequence, so it cannot follow links. Leave one out.")
+    log = as_log(log, columns)
+    options = checked_options(log, max_lag, max_delay, links, seed, progress)
+    rules = Prior(NO_PAIRS, NO_PAIRS) if prior is None else read_prior(prior, log.event_names)
+    given = None if model is None else _open_model(model, log, options)
+    translation = translate(log, given.event_names if given else log.event_names)
+    settings = options.settings() | {
+        "intervention": intervention,
+        "model": given and digest((given.params, given.rates, given.event_names)),
+        "prior": None if prior is None else digest(rules),
+        "false_discovery_rate": FALSE_DISCOVERY_RATE,
+    }
+    summary: dict[str, Any] = {"log_fingerprint": log.fingerprint(), "settings": settings}
+
+    # Of several hosts, only the first writes, and none keeps checkpoints that the others could not follow.
+    writes = out is not None and jax.process_index() == 0
+    with claim_run_folder(out, summary) if out is not None and writes else contextlib.nullcontext() as work:
+        checkpoints = work if jax.process_count() == 1 else None
+        found, facts = _find(translation.to_model(log), given, intervention, options, checkpoints)
+        pairs, evidence = _in_log_types(found, log, translation)
+        summary |= _describe(log, translation) | facts | {"threshold": found.threshold._asdict()}
+        run = Run(log, pairs, call_edges(evidence, len(log.event_names), *rules), summary)
+        summary["num_edges"] = run.num_edges
+        if work:
+            write_run(work.parent, run)
+    return run
+
+
+def _open_model(model: ModelSource, log: EventLog, options: Options) -> Fit:
+    opened = model if isinstance(model, Fit) else load_fit(model)
+    if isinstance(opened, Fit):
+        return opened
+    decoder, params = opened
+    names = names_of_ids(log, decoder.vocab_size)
+    rows, held_out = fitting.split_rows(translate(log, names).to_model(log), options)
+    losses = fitting.measure(decoder, params, rows, held_out)[:2] if len(held_out.tokens) else (0.0, 0.0)
+    return Fit(decoder, params, *losses, True, [], names, why="it was given, and its loss is measured on this log")
+
+
+def _find(
+    log: EventLog, fitted: Fit | None, intervention: Intervention, options: Options, work: Path | None
+) -> tuple[Findings, dict[str, Any]]:
+    """The findings, and what summary.json says of the model and the time taken."""
+    started = time.perf_counter()
+    has_pairs = log.num_events > len(log.sequence_names)
+    if fitted is None and options.links is None and has_pairs:
+        fitted = fitting.fit_decoder(log, options, work)
+        fitted = fitting.with_rates(fitted, log, options) if intervention == "atomic" else fitted
+    if fitted and intervention == "staircase":
+        fitted = fitted._replace(rates=None, why="the staircase uses the order alone")
+    elif fitted and fitted.rates and not has_clock(log):
+        fitted = fitted._replace(rates=None, why="this log gives only the order of its events")
+    rates, why = (fitted.rates, fitted.why) if fitted else (None, "")
+    if (rates or options.links is not None) and not _rates_apply(fitted, log, options):
+        rates, why = fitting.fit_log_rates(log, options), why if rates else fitting.LINKS_NEED_RATES
+    fitted_at = time.perf_counter()
+
+    if rates:
+        found = score_with_rates(log, rates.rates, options) if rates.learned else NOTHING
+        about = describe_fit(rates, why)
+    elif fitted:
+        found = (
+            score_with_decoder(log, fitted, intervention, options, work) if fitted.learned and has_pairs else NOTHING
+        )
+        about = describe_fit(fitted, why)
+    else:
+        found, about = NOTHING, None
+    seconds = {"fit": round(fitted_at - started, 2), "score": round(time.perf_counter() - fitted_at, 2)}
+    return found, {"fit": about, "seconds": seconds}
+
+
+def _rates_apply(fitted: Fit | None, log: EventLog, options: Options) -> bool:
+    """Whether the model has rates for this unit of time, this longest delay and, if there are any, for links."""
+    if not (fitted and fitted.rates and fitted.time_unit == log.time_unit):
+        return False
+    rates = fitted.rates.rates
+    crosses_links = bool(rates.groups[:, 0].any())
+    return options.max_delay in (None, rates.bin_ends[-1]) and crosses_links == (options.links is not None)
+
+
+def _in_log_types(found: Findings, log: EventLog, translation: Translation) -> tuple[Any, Any]:
+    """Drops all that concerns events the model never saw."""
+    pairs, evidence = found.pairs, found.evidence
+    if translation.has_unknown:
+        known = translation.model_ids[log.events] < translation.num_known
+        pairs = pairs.select(known[pairs.cause] & known[pairs.effect])
+    evidence = evidence._replace(cause=translation.to_log(evidence.cause), effect=translation.to_log(evidence.effect))
+    return pairs, evidence.select(np.minimum(evidence.cause, evidence.effect) >= 0)
+
+
+def _describe(log: EventLog, translation: Translation) -> dict[str, Any]:
+    return {
+        "versions": {name: importlib.metadata.version(name) for name in ("trace-jax", "jax", "flax")},
+        "log": {
+            "columns": log.columns._asdict(),
+            "num_events": log.num_events,
+            "num_sequences": len(log.sequence_names),
+            "num_event_types": len(log.event_names),
+            "time_unit": log.time_unit,
+            "unknown_events": translation.unknown_counts(log),
+        },
+    }

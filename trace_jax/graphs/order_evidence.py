@@ -1,0 +1,81 @@
+"""The test of each pair of types under the decoder: its count against the count without the cause."""
+
+import numpy as np
+import scipy.special
+from jaxtyping import Float
+
+from trace_jax.graphs.counts import count_z
+from trace_jax.graphs.followers import Counts
+from trace_jax.graphs.type_graph import MIN_RATIO, Evidence
+
+CLEAR_Z = 5.0
+TELLING_LAG_Z = 3.0
+
+
+def order_evidence(
+    counts: Counts, predicted: Float[np.ndarray, "V K M"], expected: Float[np.ndarray, "V K M"]
+) -> Evidence:
+    """`predicted` and `expected` are the model's counts with each cause and without it. Delays are left as NaN.
+
+    An effect must show in the log and in the model. The log keeps out what the model made up, and the model what
+    another event explains.
+    """
+    trials, observed = counts.trials, counts.observed
+    ceiling, floor = _bounds(trials, predicted, expected)
+    up, up_lags = _excess(np.minimum(counts.later, predicted), ceiling, trials)
+    tied, tied_lags = _excess(np.minimum(counts.near, predicted), ceiling, trials)
+    down, down_lags = _excess(trials - np.maximum(observed, predicted), trials - floor, trials)
+
+    is_tied = 2 * (counts.later * tied_lags).sum(axis=1) < (counts.near * tied_lags).sum(axis=1)
+    tied = np.where(is_tied, tied, 0.0)
+    # Among the lags, a promoted effect is often crowded out at another one.
+    inhibits = (down > np.maximum(up, tied)) & (np.maximum(up, tied) < CLEAR_Z)
+    lags = np.where(inhibits[:, None], down_lags, np.where((tied > up)[:, None], tied_lags, up_lags))
+    counted = np.where(inhibits[:, None], observed, counts.near)
+    support, without = (counted * lags).sum(axis=1), (expected * lags).sum(axis=1)
+    num_causes = np.maximum(trials[:, 0], 1)
+    variance = (lags * np.maximum(counted, 1) * (1 - counted / (trials + 1)) + lags * expected / 4).sum(axis=1)
+    z = np.where(inhibits, -down, up)
+    evidence = Evidence(
+        np.repeat(np.arange(len(trials)), observed.shape[2]),
+        counts.watched.ravel(),
+        z=z.ravel(),
+        tied_z=tied.ravel(),
+        outweighed=np.zeros(z.size, bool),
+        strength=((support - without) / num_causes).ravel(),
+        strength_error=(np.sqrt(variance) / num_causes).ravel(),
+        support=support.ravel(),
+        expected=without.ravel(),
+        lag=1.0 + (lags * np.abs(counted - expected)).argmax(axis=1).ravel(),
+        delay=np.full(z.size, np.nan),
+    )
+    return evidence.select((evidence.support > 0) | (evidence.z != 0))
+
+
+def _bounds(trials: np.ndarray, predicted: np.ndarray, expected: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The counts above and below which a cause does more than chance and crowding out explain.
+
+    A cause that promotes one type lowers all others alike, which the median over its effects measures. Likewise the
+    median over an effect's causes measures what any replacement does to it.
+    """
+    log_odds = scipy.special.logit(np.clip(expected / np.maximum(trials, 1), 1e-9, 1 - 1e-9))
+    change = scipy.special.logit(np.clip(predicted / np.maximum(trials, 1), 1e-9, 1 - 1e-9)) - log_odds
+    shared = [np.median(change, axis=2, keepdims=True)]
+    if change.shape[0] == change.shape[2]:
+        shared.append(np.median(change[trials[:, 0, 0] > 0], axis=0))
+    above = np.log(MIN_RATIO) + sum(np.maximum(shift, 0) for shift in shared)
+    below = np.log(MIN_RATIO) - sum(np.minimum(shift, 0) for shift in shared)
+    return trials * scipy.special.expit(log_odds + above), trials * scipy.special.expit(log_odds - below)
+
+
+def _excess(counts: np.ndarray, bound: np.ndarray, trials: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The evidence that counts pass their bound, at one lag or over all, and the lags that show it.
+
+    The z-score allows for having looked at each lag and at their sum.
+    """
+    by_lag = count_z(counts, bound, trials)
+    pooled = count_z(counts.sum(axis=1), bound.sum(axis=1), trials.sum(axis=1))
+    best = by_lag.max(axis=1)
+    log_p = scipy.special.log_ndtr(-np.maximum(best, pooled)) + np.log(counts.shape[1] + 1)
+    z = np.abs(scipy.special.ndtri_exp(np.minimum(log_p, np.log(0.5))))
+    return z, (by_lag > TELLING_LAG_Z) | (best <= np.maximum(pooled, TELLING_LAG_Z))[:, None]

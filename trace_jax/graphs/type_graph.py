@@ -1,0 +1,123 @@
+"""From either model's evidence to the graph of types: false discoveries, ties and the user's prior."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.special
+from jaxtyping import Bool, Float, Int
+
+from trace_jax.graphs.findings import TypeGraph
+
+FALSE_DISCOVERY_RATE = 0.05
+MIN_RATIO = 1.5
+"""A count is tested against chance times this, so that a model's small errors never add up to an edge."""
+
+NO_PAIRS = np.zeros((0, 2), np.int64)
+
+
+class Evidence(NamedTuple):
+    """What a model found for each pair of types. The other fields are those of `TypeGraph`.
+
+    Attributes:
+        z: the signed evidence that the cause acts on the effect, which the file's order among ties does not give.
+        tied_z: the evidence that they belong together, ties included.
+        outweighed: whether the evidence is an echo of the opposite direction's.
+    """
+
+    cause: Int[np.ndarray, " G"]
+    effect: Int[np.ndarray, " G"]
+    z: Float[np.ndarray, " G"]
+    tied_z: Float[np.ndarray, " G"]
+    outweighed: Bool[np.ndarray, " G"]
+    strength: Float[np.ndarray, " G"]
+    strength_error: Float[np.ndarray, " G"]
+    support: Int[np.ndarray, " G"]
+    expected: Float[np.ndarray, " G"]
+    lag: Float[np.ndarray, " G"]
+    delay: Float[np.ndarray, " G"]
+
+    def select(self, chosen: np.ndarray) -> "Evidence":
+        return Evidence(*(field[chosen] for field in self))
+
+    def reversed(self, values: np.ndarray) -> np.ndarray:
+        """For each pair, the value of the opposite pair; 0 where that was not scored."""
+        codes, opposite = _codes(self.cause, self.effect), _codes(self.effect, self.cause)
+        order = np.argsort(codes)
+        rows = order[np.searchsorted(codes, opposite, sorter=order).clip(max=len(order) - 1)]
+        return np.where(codes[rows] == opposite, values[rows], np.zeros((), values.dtype))
+
+    def including(self, pairs: Int[np.ndarray, "n 2"]) -> "Evidence":
+        """Adds a row with no evidence for each of these pairs that has none."""
+        missing = np.setdiff1d(_codes(*pairs.T), _codes(self.cause, self.effect))
+        blank = blank_evidence(*np.divmod(missing, 1 << 32))
+        return Evidence(*map(np.append, self, blank))
+
+
+def blank_evidence(cause: Int[np.ndarray, " n"], effect: Int[np.ndarray, " n"]) -> Evidence:
+    zeros, unknown = np.zeros(len(cause)), np.full(len(cause), np.nan)
+    return Evidence(cause, effect, zeros, zeros, zeros > 0, zeros, zeros, zeros.astype(int), zeros, unknown, unknown)
+
+
+def call_edges(
+    evidence: Evidence,
+    num_types: int,
+    forbidden: Int[np.ndarray, "n 2"] = NO_PAIRS,
+    required: Int[np.ndarray, "m 2"] = NO_PAIRS,
+) -> TypeGraph:
+    """Calls edges at a false discovery rate of 5% over all ordered pairs of types, scored or not."""
+    tied = evidence.tied_z > np.maximum(evidence.z, 0)
+    evidence = evidence.including(np.vstack([required, np.stack([evidence.effect, evidence.cause], axis=1)[tied]]))
+    codes = _codes(evidence.cause, evidence.effect)
+    is_forbidden, is_required = np.isin(codes, _codes(*forbidden.T)), np.isin(codes, _codes(*required.T))
+
+    q = q_values(np.where(evidence.outweighed | is_forbidden, 0, evidence.z), num_types**2)
+    promotes = ((q <= FALSE_DISCOVERY_RATE) & (evidence.z > 0)) | is_required
+    tied_z = np.where(evidence.cause == evidence.effect, 0, evidence.tied_z)
+    is_stronger = tied_z >= evidence.reversed(tied_z)
+    tied_z = np.maximum(tied_z, evidence.reversed(tied_z))
+    tied_q = q_values(tied_z, num_types**2)
+    together = (tied_q <= FALSE_DISCOVERY_RATE) & ~promotes & ~evidence.reversed(promotes) & ~is_forbidden
+    # Where both directions had evidence of their own, they are not merely tied.
+    together &= tied_z > np.maximum(evidence.z, evidence.reversed(evidence.z))
+
+    def shared(values: np.ndarray) -> np.ndarray:
+        """Both rows of a `together` pair show the evidence of the order that the file has."""
+        return np.where(together & ~is_stronger, evidence.reversed(values), values)
+
+    strength, margin = shared(evidence.strength), 1.96 * shared(evidence.strength_error)
+    inhibits = ((evidence.z < 0) | ((evidence.z == 0) & (strength < 0))) & ~is_required
+    graph = TypeGraph(
+        evidence.cause,
+        evidence.effect,
+        score=np.where(together, tied_z, evidence.z),
+        called=(q <= FALSE_DISCOVERY_RATE) | together | is_required,
+        direction=np.select([together, inhibits], ["together", "inhibits"], "promotes"),
+        strength=strength,
+        strength_low=strength - margin,
+        strength_high=strength + margin,
+        support=shared(evidence.support),
+        expected=shared(evidence.expected),
+        lag=shared(evidence.lag),
+        delay=np.where(together, 0.0, evidence.delay),
+        q_value=np.where(together, tied_q, q),
+        prior=np.select([is_required, is_forbidden], ["required", "forbidden"], ""),
+    )
+    return graph.select(np.lexsort((codes, -graph.score)))
+
+
+def q_values(z: Float[np.ndarray, " n"], num_tests: int) -> Float[np.ndarray, " n"]:
+    """Benjamini and Yekutieli's adjustment of two-sided z-tests, which holds under any dependence between them.
+
+    >>> q_values(np.array([5.0, 0.0, -3.0]), num_tests=4).round(4).tolist()
+    [0.0, 1.0, 0.0112]
+    """
+    order = np.argsort(-np.abs(z), kind="stable")
+    harmonic = scipy.special.digamma(num_tests + 1) + np.euler_gamma
+    scaled = 2 * scipy.special.ndtr(-np.abs(z[order])) * num_tests * harmonic / np.arange(1, len(z) + 1)
+    q = np.empty(len(z))
+    q[order] = np.minimum.accumulate(scaled[::-1])[::-1]
+    return np.minimum(q, 1)
+
+
+def _codes(cause: np.ndarray, effect: np.ndarray) -> Int[np.ndarray, " n"]:
+    return cause.astype(np.int64) << 32 | effect

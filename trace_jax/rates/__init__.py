@@ -1,0 +1,8 @@
+"""The model of when events happen: each earlier event, in a sequence or a linked one, may add to a type's rate."""
+
+from trace_jax.rates.evidence import rate_evidence, score_occurrences
+from trace_jax.rates.fitting import RatesFit, fit_rates
+from trace_jax.rates.model import Rates
+from trace_jax.rates.timeline import Timeline, times_tell_types
+
+__all__ = ["Rates", "RatesFit", "Timeline", "fit_rates", "rate_evidence", "score_occurrences", "times_tell_types"]
