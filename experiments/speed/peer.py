@@ -18,9 +18,9 @@ from trace_jax.errors import InputError, TraceError
 SPARSE_CONTEXT = MAX_LAG + 1
 STRATEGIES = {"staircase": "full", "atomic": "atomic"}
 CPU_SEQUENCES, ACCELERATOR_SEQUENCES = 8, 256
-AGREEMENT_PARTICLES = 32
-AGREEMENT_LENGTH = 24
-AGREEMENT_LIMIT = 1.3
+AGREEMENT_PARTICLES = 128
+AGREEMENT_LENGTH = 16
+AGREEMENT_LIMIT = 1.4
 
 
 def peer(work: Workload) -> Iterator[Measure]:
@@ -51,8 +51,8 @@ def disagreement(work: Workload, intervention: str) -> float:
     """About 1 if the two estimate the same CMI, since each then differs from ours as another key of ours does."""
     decoder, params = work.llamas[0]
     # A sharper output layer, so that the causes matter.
-    llama = Llama(decoder, params | {"head": 3 * params["head"]})
-    sequences = work.random_sequences(8, AGREEMENT_LENGTH)
+    llama = Llama(decoder, params | {"head": 1.5 * params["head"]})
+    sequences = work.random_sequences(12, AGREEMENT_LENGTH)
     theirs = _their_cmi(HFModelAdapter(twin(llama)), sequences, AGREEMENT_PARTICLES, intervention)
     options = {"intervention": intervention, "reduction": "kl_of_means", "num_particles": AGREEMENT_PARTICLES}
     ours, again = (

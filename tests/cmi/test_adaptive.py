@@ -69,12 +69,13 @@ def test_only_undecided_causes_get_more_draws_and_none_gets_more_than_the_vocabu
 
 @pytest.mark.parametrize(("intervention", "name"), [("atomic", "short window"), ("staircase", "generator")])
 def test_chunks_padding_devices_and_neighbours_change_nothing(monkeypatch, intervention, name):
-    monkeypatch.setattr(adaptive.AdaptiveBatch, "_first_particles", lambda self: 5)
+    monkeypatch.setattr(adaptive, "first_particles", lambda strata: 5)
     sequences = [random_tokens(length, 11, seed) for seed, length in enumerate([9, 0, 14, 2, 14, 1, 5])]
     options = {"intervention": intervention, "threshold": 0.02, "num_particles": 9, "max_lag": 2, "context": 1}
+    monkeypatch.setattr(scorers, "CHUNKS_PER_COMPILATION", 10**6)
     together = tj.score_sequences(*fast_model(name), KEY, [*sequences, random_tokens(140, 11)], **options)
     monkeypatch.setattr(scorers, "scoring_chunk", lambda vocab_size: 16)
-    monkeypatch.setattr(scorers, "CHUNKS_PER_COMPILATION", 0)
+    monkeypatch.setattr(scorers, "CHUNKS_PER_COMPILATION", 0.01)
     monkeypatch.setattr(adaptive, "PAIRS_AT_ONCE", 10)
     apart = tj.score_sequences(*fast_model(name), KEY, sequences, **options)
     assert [int(result.tested.sum()) for result in apart] == [13, 0, 23, 0, 23, 0, 5]

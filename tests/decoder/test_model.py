@@ -1,9 +1,12 @@
+import dataclasses
+
 import jax
 import numpy as np
 import pytest
 
 import trace_jax as tj
 from tiny_models import fast_model, random_tokens
+from trace_jax.decoder import attention
 
 
 def llama_in_numpy(decoder, params, tokens):
@@ -42,6 +45,21 @@ def test_matches_a_plain_llama(name, length):
     np.testing.assert_allclose(decoder(params, tokens), llama_in_numpy(decoder, params, tokens), atol=2e-4)
 
 
+def test_a_window_longer_than_a_block_changes_nothing(monkeypatch):
+    monkeypatch.setattr(attention, "LONGEST_BLOCK", 2)
+    decoder, params = fast_model("decoder")
+    decoder, tokens = dataclasses.replace(decoder, window=5, num_layers=1), random_tokens(13, 11)
+    np.testing.assert_allclose(decoder(params, tokens), llama_in_numpy(decoder, params, tokens), atol=2e-4)
+
+
+def test_bfloat16_gives_close_float32_logits():
+    decoder, params = fast_model("decoder")
+    tokens = random_tokens(12, 11)
+    rounded = dataclasses.replace(decoder, precision="bfloat16")(params, tokens)
+    assert rounded.dtype == np.float32
+    assert 1e-4 < np.abs(rounded - decoder(params, tokens)).max() < 0.1
+
+
 @pytest.mark.parametrize(("name", "reach"), [("decoder", 12), ("short window", 5)])
 def test_a_token_changes_no_earlier_logit_and_none_beyond_the_windows(name, reach):
     decoder, params = fast_model(name)
@@ -55,7 +73,13 @@ def test_a_token_changes_no_earlier_logit_and_none_beyond_the_windows(name, reac
 
 @pytest.mark.parametrize(
     ("sizes", "message"),
-    [({"width": 30}, "multiple of twice"), ({"num_kv_heads": 3}, "num_kv_heads"), ({"window": 0}, "window")],
+    [
+        ({"width": 30}, "multiple of twice"),
+        ({"num_kv_heads": 3}, "num_kv_heads"),
+        ({"window": 0}, "window"),
+        ({"head_width": 3}, "even"),
+        ({"precision": "half"}, "precision"),
+    ],
 )
 def test_impossible_sizes_are_refused(sizes, message):
     with pytest.raises(ValueError, match=message):

@@ -78,18 +78,11 @@ class AdaptiveBatch:
         most = self.draws.shape[1]
         log_odds = np.zeros((2, 0, len(pairs.starts)), np.float32)
         while len(pairs.starts) and (done := log_odds.shape[1]) < most:
-            more = self._contrast(pairs, range(done, min(2 * done or self._first_particles(), most)))
+            more = self._contrast(pairs, range(done, min(2 * done or first_particles(self.strata), most)))
             log_odds = np.concatenate([log_odds, more], axis=1)
             cmi, _, std_error = scores[:, pairs.starts, pairs.steps] = self._estimate(pairs, log_odds)
             undecided = is_undecided(cmi, std_error, self.threshold)
             pairs, log_odds = pairs.select(undecided), log_odds[..., undecided]
-
-    def _first_particles(self) -> int:
-        """With few types, each missed one weighs more, so the start is larger. Up to 16 are summed at once."""
-        if self.strata is None:
-            return 8
-        num_types = np.count_nonzero(np.asarray(self.strata.noise))
-        return 16 if num_types <= 16 else 8 if num_types <= 64 else 4
 
     def _contrast(self, pairs: Cells, particles: range) -> Float[np.ndarray, "2 N P"]:
         """The effects' log-odds with the cause and without it."""
@@ -148,6 +141,14 @@ class AdaptiveBatch:
             draws = self.draws[lists, :count].T
             parts.append(_reduce(self.settings.reduction, self.strata, log_odds[..., chosen], lists, draws, causes))
         return np.concatenate(jax.device_get(parts), axis=1)[:, :total]
+
+
+def first_particles(strata: Strata | None) -> int:
+    """With few types, each missed one weighs more, so the start is larger. Up to 16 are summed at once."""
+    if strata is None:
+        return 8
+    num_types = np.count_nonzero(np.asarray(strata.noise))
+    return 16 if num_types <= 16 else 8 if num_types <= 64 else 4
 
 
 def position_lists(offsets: Int[np.ndarray, " S"], length: int) -> Int[np.ndarray, " S*L"]:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 
+import jax
 import numpy as np
 from jaxtyping import ArrayLike, Float, Int, PRNGKeyArray
 
 from trace_jax.cmi import checks
 from trace_jax.cmi.bernoulli import Reduction
 from trace_jax.cmi.buckets import Batch
-from trace_jax.cmi.devices import merge_shares, own_share
+from trace_jax.cmi.devices import check_same_job, merge_shares, own_share
 from trace_jax.cmi.estimators import CMIResult, Settings
 from trace_jax.cmi.interventions import Intervention
 from trace_jax.cmi.protocol import CausalModel, Params, SharedPrefixModel, with_shared_prefix
@@ -42,7 +43,6 @@ def score_sequences(
     particles, and gets more, up to `num_particles` (128), while its error bar crosses the threshold.
     Neither depends on how the work is split. `reduction=None` is the intervention's own default.
 
-    >>> import jax
     >>> def repeats(strength, tokens):
     ...     return strength * jax.nn.one_hot(tokens, 50)
     >>> results = score_sequences(repeats, 6.0, jax.random.key(0), [[3, 3, 7], [4]], max_lag=2)
@@ -62,6 +62,7 @@ def score_sequences(
     vocab_size = checks.model_vocab_size(prefix_model, params, max(int(lengths.max()), 1))
     checks.check_all_ids(arrays, vocab_size)
 
+    check_same_job([np.asarray(jax.random.key_data(key)), lengths, *arrays])
     share = own_share(lengths)
     share = share[lengths[share] > context + 1]
     job = Job(prefix_model, settings, vocab_size, params, key, checks.as_noise(noise, vocab_size), arrays, share)

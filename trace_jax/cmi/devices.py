@@ -1,9 +1,15 @@
 """The devices of this process, and the other processes of a `jax.distributed` job."""
 
+import functools
+import zlib
+from collections.abc import Iterable
+
 import jax
 import numpy as np
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh
+
+from trace_jax.errors import InputError
 
 AXIS = "data"
 
@@ -11,6 +17,15 @@ AXIS = "data"
 def device_mesh(*, local: bool = False) -> Mesh:
     """A mesh with the one axis "data" over every process's devices, or with `local` over this process's."""
     return Mesh(np.array(jax.local_devices() if local else jax.devices()), (AXIS,))
+
+
+def check_same_job(arrays: Iterable[np.ndarray]) -> None:
+    """Shares of different jobs would merge into wrong scores. This also connects the processes before they work."""
+    if jax.process_count() == 1:
+        return
+    checksum = functools.reduce(lambda last, array: zlib.crc32(array.astype(np.int64).tobytes(), last), arrays, 0)
+    if len(set(multihost_utils.process_allgather(np.uint32(checksum)).tolist())) > 1:
+        raise InputError("The processes have different sequences or keys. Make the same call in every process.")
 
 
 def own_share(sizes: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 import collections
 import dataclasses
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeAlias
 
@@ -12,7 +12,7 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from trace_jax.cmi.adaptive import AdaptiveBatch, position_lists
+from trace_jax.cmi.adaptive import AdaptiveBatch, first_particles, position_lists
 from trace_jax.cmi.buckets import CHUNKS_PER_COMPILATION, Batch, batches, bucket_by_length
 from trace_jax.cmi.chunks import chunked_vmap, scoring_chunk
 from trace_jax.cmi.continuations import Prefixes
@@ -43,7 +43,7 @@ class Job:
     sequences: list[np.ndarray]
     share: np.ndarray
 
-    def buckets(self, chunks_for: Any) -> Iterator[tuple[int, np.ndarray]]:
+    def buckets(self, chunks_for: Callable[[int], float]) -> Iterator[tuple[int, np.ndarray]]:
         lengths = np.array([len(self.sequences[number]) for number in self.share.tolist()], int)
         return ((length, self.share[members]) for length, members in bucket_by_length(lengths, chunks_for).items())
 
@@ -66,7 +66,7 @@ def score_fixed(job: Job) -> Scored:
 
 def score_adaptively(job: Job, threshold: float) -> Scored:
     """The host decides each round, so every device has a thread that takes its batches through their rounds."""
-    rng = np.random.default_rng(np.asarray(jax.random.bits(job.key, (4,), np.uint32)))
+    rng = np.random.default_rng(np.asarray(jax.random.key_data(job.key)))
     weights = np.ones(job.vocab_size) if job.noise is None else np.asarray(job.noise, np.float64)
     arguments = rng, weights / weights.sum(), job.settings.num_particles
     # With no mediators the two interventions are the same.
@@ -89,7 +89,7 @@ def score_adaptively(job: Job, threshold: float) -> Scored:
     def launch(pool: ThreadPoolExecutor) -> Iterator[tuple[Batch, Future[np.ndarray]]]:
         devices = itertools.cycle(placed)
         for length, members in job.buckets(chunks_for):
-            single_depths = _single_depths(job, length, members)
+            single_depths = _single_depths(job, length, members, first_particles(strata) < draws.shape[1])
             for batch in batches(job.sequences, members, length, CACHED_CHUNKS * chunk_tokens / length):
                 yield batch, pool.submit(score, batch, single_depths, *next(devices))
 
@@ -98,14 +98,14 @@ def score_adaptively(job: Job, threshold: float) -> Scored:
             yield batch, future.result()
 
 
-def _single_depths(job: Job, length: int, members: np.ndarray) -> tuple[int, ...]:
+def _single_depths(job: Job, length: int, members: np.ndarray, has_later_rounds: bool) -> tuple[int, ...]:
     """Shorter rows for single pairs, where there is enough work to repay their compilation."""
     depth = job.settings.depth(length)
     num_events = sum(len(job.sequences[number]) for number in members.tolist())
-    chunks = num_events * depth * TYPICAL_PARTICLES / scoring_chunk(job.vocab_size)
-    if isinstance(job.model, Rerun) or chunks < CHUNKS_PER_COMPILATION:
+    compilations = num_events * depth * TYPICAL_PARTICLES / scoring_chunk(job.vocab_size) / CHUNKS_PER_COMPILATION
+    if isinstance(job.model, Rerun) or compilations < (1 if has_later_rounds else 16):
         return ()
-    return tuple(sorted({1, min(2, depth), -(-depth // 2), depth}))
+    return tuple(sorted({1, depth} if compilations < 16 else {1, min(2, depth), -(-depth // 2), depth}))
 
 
 @jax.jit(static_argnums=(0, 1, 2, 3))

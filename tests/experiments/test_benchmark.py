@@ -1,0 +1,66 @@
+"""The benchmark at the smoke preset. No test looks at how large a time is."""
+
+import dataclasses
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import jax
+import pytest
+
+import trace_jax as tj
+from speed import scoring, shortcuts
+from speed.workload import PRESETS, Workload
+
+EXPERIMENTS = Path(__file__).parents[2] / "experiments"
+WITHOUT_EXTRAS = """
+import sys, jax
+jax.config.update("jax_disable_most_optimizations", True)
+sys.modules.update(dict.fromkeys(["duckdb", "torch", "transformers", "seq2cause"]))
+import benchmark
+for options in ([], ["--peer"]):
+    sys.argv[5:] = options
+    benchmark.main()
+"""
+
+
+@pytest.fixture
+def work():
+    jax.config.update("jax_disable_most_optimizations", True)
+    yield Workload(PRESETS["smoke"])
+    jax.config.update("jax_disable_most_optimizations", False)
+
+
+def test_it_runs_without_the_optional_packages_and_names_them_for_the_peer(tmp_path):
+    command = [sys.executable, "-c", WITHOUT_EXTRAS, "--preset", "smoke", "--out", tmp_path]
+    process = subprocess.run(command, capture_output=True, encoding="utf-8", cwd=EXPERIMENTS)
+    assert process.stderr.endswith("pip install seq2cause torch transformers\n")
+    assert "Traceback" not in process.stderr
+    measures = json.loads((tmp_path / "results.json").read_text(encoding="utf-8"))["rows"]["scoring"]
+    assert [measure["unit"] for measure in measures] == ["GFLOP/s", "sequences/s", "s", "%", "GB"]
+    assert all(measure["name"] in process.stdout and measure["value"] >= 0 for measure in measures)
+
+
+def test_useful_flops_are_those_of_the_weight_matrices(work):
+    attention, mlp, head = 4 * 16 * 16, 3 * 16 * 64, 16 * 30
+    assert scoring._token_flops(work.llamas[0]) == 2 * (attention + mlp + head)
+
+
+def test_adaptive_particles_keep_the_f1_of_the_generator(work):
+    # The generator stands in for the trained decoder, whose training other tests cover.
+    work.trained = tj.synthetic.generator, work.world
+    speed, f1, change = (measure.value for measure in list(shortcuts.adaptive(work))[:3])
+    assert speed > 0 and f1 > 0.7 and abs(change) < 0.1
+
+
+def test_the_peer_agrees_and_the_check_can_fail(work, monkeypatch):
+    pytest.importorskip("seq2cause")
+    from speed import peer
+
+    work = Workload(dataclasses.replace(work.sizes, vocab_size=200))
+    assert peer.disagreement(work, "staircase") < peer.AGREEMENT_LIMIT
+    monkeypatch.setitem(peer.STRATEGIES, "staircase", "atomic")
+    assert peer.disagreement(work, "staircase") > peer.AGREEMENT_LIMIT
+    with pytest.raises(ValueError, match="hours on a CPU"):
+        next(peer.h100(Workload(dataclasses.replace(work.sizes, num_gpu_sequences=1024))))
