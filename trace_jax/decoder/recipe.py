@@ -19,6 +19,8 @@ MAX_HELD_OUT_EVENTS = 100_000
 MAX_TABLE_TYPES = 2048
 MIN_RULE_Z = 4.0
 SPARSITY = 6.0
+# With more passes than this, training may well stop early, while its steps are still large.
+MAX_PASSES_UNAVERAGED = 3
 NUM_COMMON_TYPES = 512
 MAX_RULE_ROWS = 60_000
 # Tokens × (V + 600), about the arithmetic of forty million tokens at V = 1000.
@@ -47,8 +49,10 @@ def hold_out(rows: Rows, seed: int) -> tuple[Rows, Rows]:
     return rows.select(order[count:]), rows.select(order[:count])
 
 
-def size_decoder(vocab_size: int, window: int, num_lags: int) -> LagDecoder:
-    attention = Decoder(vocab_size, width=64, num_layers=2, num_heads=4, num_kv_heads=2, mlp_width=144, window=window)
+def size_decoder(vocab_size: int, num_events: int, window: int, num_lags: int) -> LagDecoder:
+    """A small log of few types predicts no better with wide attention, and scores faster without."""
+    width = 32 if vocab_size <= 64 and num_events <= 1_000_000 else 64
+    attention = Decoder(vocab_size, width, 2, width // 16, width // 32, mlp_width=2 * width + 16, window=window)
     return LagDecoder(attention, max(num_lags, MLP_LAGS), mlp_width=96, has_table=vocab_size <= MAX_TABLE_TYPES)
 
 
@@ -65,7 +69,8 @@ def plan_training(rows: Rows, vocab_size: int) -> TrainingPlan:
         embedding_rate=0.02,
         head_rate=0.002,
         num_evaluations=20,
-        patience=8,
+        patience=4,
+        averaged=num_tokens > MAX_PASSES_UNAVERAGED * num_events,
         sparsity=SPARSITY / num_events,
     )
 

@@ -32,6 +32,7 @@ class TrainingPlan:
         batch_size: rows per step, each of at most one attention window.
         num_evaluations: how often the validation loss is measured. The best parameters are kept.
         patience: stop after this many evaluations in a row with no new best.
+        averaged: evaluate a running mean of the parameters. It is far less noisy when training stops early.
         table_rate, sparsity: for a `LagDecoder`'s table and rules. Each of their weights `w` adds
             `sparsity · ln(1 + 2|w|)` to the mean loss, which zeroes small weights and spares large ones.
     """
@@ -43,6 +44,7 @@ class TrainingPlan:
     head_rate: float = 0.012
     num_evaluations: int = 4
     patience: int = 4
+    averaged: bool = False
     table_rate: float = 0.08
     sparsity: float = 0.0
 

@@ -21,6 +21,8 @@ from trace_jax.files import read_arrays, write_arrays
 from trace_jax.progress import progress_bar
 
 STEPS_PER_CALL = 20
+# The running mean covers about the last third of the steps so far.
+MEAN_RECENCY = 3
 SECONDS_PER_CHECKPOINT = 5.0
 
 
@@ -42,6 +44,7 @@ class _Progress(NamedTuple):
     num_calls: int
     params: Params
     state: optax.OptState
+    mean_params: Params
     best_params: Params
     losses: Float[np.ndarray, " calls"]
 
@@ -85,7 +88,7 @@ def train_on_rows(
     calls = _batch_order(key, len(rows.tokens), plan)
     steps = np.minimum(np.arange(len(calls) + 1) * calls.shape[1], plan.num_steps).tolist()
     evaluate_after = {math.ceil(len(calls) * (i + 1) / plan.num_evaluations) for i in range(plan.num_evaluations)}
-    now = _Progress(0, params, initial_state(plan, params), params, np.full(len(calls) + 1, np.inf))
+    now = _Progress(0, params, initial_state(plan, params), params, params, np.full(len(calls) + 1, np.inf))
     if checkpoint and checkpoint.exists():
         now = _restore(checkpoint, now)
     mesh, saved_at = device_mesh(), time.monotonic()
@@ -98,9 +101,10 @@ def train_on_rows(
             count = steps[call] - steps[call - 1]
             params, state, loss = take_steps(decoder, plan, mesh, params, state, rows.select(calls[call - 1]), count)
             advance(count, f"loss {_require_finite(float(loss), steps[call]):.3f}")
-            now = now._replace(num_calls=call, params=params, state=state)
+            mean = _toward(now.mean_params, params, min(MEAN_RECENCY / call, 1)) if plan.averaged else params
+            now = now._replace(num_calls=call, params=params, state=state, mean_params=mean)
             if call in evaluate_after:
-                weights = jax.device_get(params)
+                weights = jax.device_get(mean)
                 now.losses[call] = _require_finite(_mean_loss(decoder, weights, validation_rows), steps[call])
                 now = now._replace(best_params=weights) if now.losses.argmin() == call else now
             if checkpoint and time.monotonic() - saved_at > SECONDS_PER_CHECKPOINT:
@@ -127,6 +131,10 @@ def _batch_order(key: PRNGKeyArray, num_rows: int, plan: TrainingPlan) -> Int[np
     passes = np.tile(np.arange(num_rows), (math.ceil(math.prod(shape) / num_rows), 1))
     shuffled = np.random.default_rng(np.asarray(jax.random.bits(key, (2,)))).permuted(passes, axis=1)
     return shuffled.ravel()[: math.prod(shape)].reshape(shape)
+
+
+def _toward(mean: Params, params: Params, share: float) -> Params:
+    return jax.tree.map(lambda old, new: (old + share * (new - old)).astype(new.dtype), *jax.device_get((mean, params)))
 
 
 def _restore(checkpoint: Path, like: _Progress) -> _Progress:

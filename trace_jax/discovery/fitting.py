@@ -21,11 +21,7 @@ from trace_jax.files import claim_folder
 from trace_jax.graphs.counts import is_clear_gain
 from trace_jax.logs import EventLog
 from trace_jax.logs.formats import Source
-from trace_jax.rates import RatesFit, Timeline, fit_rates, times_tell_types
-
-# The rates also explain when events come, so they need not explain all that the decoder does about which.
-MIN_SHARE_OF_DECODER_GAIN = 0.75
-LINKS_NEED_RATES = "only times relate the events of linked sequences"
+from trace_jax.rates import RatesFit, Timeline, fit_rates, is_watched_throughout, times_tell_types
 
 
 def fit(
@@ -58,13 +54,13 @@ def fit(
 
 def fit_decoder(log: EventLog, options: Options, work: Path | None) -> Fit:
     rows, held_out = split_rows(log, options)
+    size, window = len(log.event_names), recipe.choose_window(log.starts, options.num_lags)
     if not len(rows.tokens):
         raise InputError(
             "The log is too small to train on and to hold a part out: that takes two sequences of two or more "
-            f"events, or one of more than {recipe.choose_window(log.starts, options.num_lags) + 1}."
+            f"events, or one of more than {window + 1}."
         )
-    size = len(log.event_names)
-    decoder = recipe.size_decoder(size, recipe.choose_window(log.starts, options.num_lags), options.num_lags)
+    decoder = recipe.size_decoder(size, log.num_events, window, options.num_lags)
     params = recipe.initial_params(decoder, options.key(b"init"), rows)
     # The other hosts could not follow the first from its checkpoint.
     checkpoint = work / "training.npz" if work and jax.process_count() == 1 else None
@@ -86,10 +82,19 @@ def measure(decoder: AnyDecoder, params: Params, rows: Rows, held_out: Rows) -> 
     return float(losses.mean()), float(by_frequency.mean()), is_clear_gain(by_frequency - losses)
 
 
+def reason_for_rates(log: EventLog, options: Options) -> str | None:
+    """Why the log needs the rates model, if that is plain before any training."""
+    if options.links is not None:
+        return "only times relate the events of linked sequences"
+    if has_clock(log) and is_watched_throughout(log) and times_tell_types(log):
+        return "the sequences run through most of the log's time, and their gaps depend on the types"
+    return None
+
+
 def with_rates(fitted: Fit, log: EventLog, options: Options) -> Fit:
     """Adds the rates model where it is the better one, and says why."""
-    if options.links is not None:
-        return fitted._replace(rates=fit_log_rates(log, options), why=LINKS_NEED_RATES)
+    if why := reason_for_rates(log, options):
+        return fitted._replace(rates=fit_log_rates(log, options), why=why)
     if not has_clock(log):
         return fitted._replace(why="the log gives only the order of its events")
     if not times_tell_types(log):
@@ -97,8 +102,7 @@ def with_rates(fitted: Fit, log: EventLog, options: Options) -> Fit:
     rates = fit_log_rates(log, options)
     gain, decoder_gain = (model.frequency_loss - model.validation_loss for model in (rates, fitted))
     why = f"times tell {gain:.2f} nats about which event comes, and order tells {decoder_gain:.2f}"
-    is_better = rates.learned and gain >= MIN_SHARE_OF_DECODER_GAIN * decoder_gain
-    return fitted._replace(rates=rates if is_better else None, why=why)
+    return fitted._replace(rates=rates if rates.learned and gain > decoder_gain else None, why=why)
 
 
 def fit_log_rates(log: EventLog, options: Options) -> RatesFit:

@@ -18,9 +18,10 @@ from trace_jax.discovery.options import LogSource, Options, as_log, checked_opti
 from trace_jax.discovery.scoring import NOTHING, Findings, score_with_decoder, score_with_rates
 from trace_jax.discovery.vocabulary import Translation, names_of_ids, translate
 from trace_jax.errors import InputError
-from trace_jax.graphs.type_graph import FALSE_DISCOVERY_RATE, NO_PAIRS, call_edges
+from trace_jax.graphs.type_graph import FALSE_DISCOVERY_RATE, NO_PAIRS, Evidence, call_edges
 from trace_jax.logs import EventLog, Prior, read_prior
 from trace_jax.logs.formats import Source
+from trace_jax.rates import RatesFit
 from trace_jax.report.run import Run
 from trace_jax.report.run_folder import claim_run_folder, write_run
 
@@ -74,9 +75,9 @@ def discover(
     with claim_run_folder(out, summary) if out is not None and writes else contextlib.nullcontext() as work:
         checkpoints = work if jax.process_count() == 1 else None
         found, facts = _find(translation.to_model(log), given, intervention, options, checkpoints)
-        pairs, evidence = _in_log_types(found, log, translation)
+        found = _in_log_types(found, log, translation)
         summary |= _describe(log, translation) | facts | {"threshold": found.threshold._asdict()}
-        run = Run(log, pairs, call_edges(evidence, len(log.event_names), *rules), summary)
+        run = Run(log, found.pairs, call_edges(found.evidence, found.ties, len(log.event_names), *rules), summary)
         summary["num_edges"] = run.num_edges
         if work:
             write_run(work.parent, run)
@@ -95,54 +96,62 @@ def _open_model(model: ModelSource, log: EventLog, options: Options) -> Fit:
 
 
 def _find(
-    log: EventLog, fitted: Fit | None, intervention: Intervention, options: Options, work: Path | None
+    log: EventLog, given: Fit | None, intervention: Intervention, options: Options, work: Path | None
 ) -> tuple[Findings, dict[str, Any]]:
     """The findings, and what summary.json says of the model and the time taken."""
-    started = time.perf_counter()
-    has_pairs = log.num_events > len(log.sequence_names)
-    if fitted is None and options.links is None and has_pairs:
-        fitted = fitting.fit_decoder(log, options, work)
-        fitted = fitting.with_rates(fitted, log, options) if intervention == "atomic" else fitted
-    if fitted and intervention == "staircase":
-        fitted = fitted._replace(rates=None, why="the staircase uses the order alone")
-    elif fitted and fitted.rates and not has_clock(log):
-        fitted = fitted._replace(rates=None, why="this log gives only the order of its events")
-    rates, why = (fitted.rates, fitted.why) if fitted else (None, "")
-    if (rates or options.links is not None) and not _rates_apply(fitted, log, options):
-        rates, why = fitting.fit_log_rates(log, options), why if rates else fitting.LINKS_NEED_RATES
-    fitted_at = time.perf_counter()
-
-    if rates:
-        found = score_with_rates(log, rates.rates, options) if rates.learned else NOTHING
-        about = describe_fit(rates, why)
-    elif fitted:
-        found = (
-            score_with_decoder(log, fitted, intervention, options, work) if fitted.learned and has_pairs else NOTHING
-        )
-        about = describe_fit(fitted, why)
+    started, has_pairs = time.perf_counter(), log.num_events > len(log.sequence_names)
+    if not (has_pairs or options.links is not None):
+        return NOTHING, {"fit": None, "seconds": {"fit": 0.0, "score": 0.0}}
+    model, why = _choose_model(log, given, intervention, options, work)
+    fitted = time.perf_counter()
+    if not model.learned:
+        found = NOTHING
+    elif isinstance(model, Fit):
+        found = score_with_decoder(log, model, intervention, options, work)
     else:
-        found, about = NOTHING, None
-    seconds = {"fit": round(fitted_at - started, 2), "score": round(time.perf_counter() - fitted_at, 2)}
-    return found, {"fit": about, "seconds": seconds}
+        found = score_with_rates(log, model.rates, options)
+    seconds = {"fit": round(fitted - started, 2), "score": round(time.perf_counter() - fitted, 2)}
+    return found, {"fit": describe_fit(model, why), "seconds": seconds}
 
 
-def _rates_apply(fitted: Fit | None, log: EventLog, options: Options) -> bool:
-    """Whether the model has rates for this unit of time, this longest delay and, if there are any, for links."""
-    if not (fitted and fitted.rates and fitted.time_unit == log.time_unit):
-        return False
-    rates = fitted.rates.rates
-    crosses_links = bool(rates.groups[:, 0].any())
-    return options.max_delay in (None, rates.bin_ends[-1]) and crosses_links == (options.links is not None)
+def _choose_model(
+    log: EventLog, fitted: Fit | None, intervention: Intervention, options: Options, work: Path | None
+) -> tuple[Fit | RatesFit, str]:
+    """The decoder or the rates, fitted now unless the given model has what the options ask for; and why."""
+    if intervention == "staircase":
+        return fitted or fitting.fit_decoder(log, options, work), "the staircase uses the order alone"
+    if fitted and fitted.rates and _rates_apply(fitted.rates, fitted.time_unit, log, options):
+        return fitted.rates, fitted.why
+    needs_fit = fitted is None or fitted.rates or options.links is not None
+    if needs_fit and (why := fitting.reason_for_rates(log, options)):
+        return fitting.fit_log_rates(log, options), why
+    if needs_fit:
+        decoder = fitted._replace(rates=None) if fitted else fitting.fit_decoder(log, options, work)
+        fitted = fitting.with_rates(decoder, log, options)
+    assert fitted
+    return fitted.rates or fitted, fitted.why
 
 
-def _in_log_types(found: Findings, log: EventLog, translation: Translation) -> tuple[Any, Any]:
+def _rates_apply(fitted: RatesFit, time_unit: str | None, log: EventLog, options: Options) -> bool:
+    """Whether saved rates are for this unit of time, this longest delay and, if there are any, for links."""
+    same_clock = has_clock(log) and time_unit == log.time_unit
+    crosses_links = bool(fitted.rates.groups[:, 0].any())
+    same_delay = options.max_delay in (None, fitted.rates.bin_ends[-1])
+    return same_clock and same_delay and crosses_links == (options.links is not None)
+
+
+def _in_log_types(found: Findings, log: EventLog, translation: Translation) -> Findings:
     """Drops all that concerns events the model never saw."""
-    pairs, evidence = found.pairs, found.evidence
+
+    def renamed(evidence: Evidence) -> Evidence:
+        cause, effect = translation.to_log(evidence.cause), translation.to_log(evidence.effect)
+        return evidence._replace(cause=cause, effect=effect).select(np.minimum(cause, effect) >= 0)
+
+    pairs = found.pairs
     if translation.has_unknown:
         known = translation.model_ids[log.events] < translation.num_known
         pairs = pairs.select(known[pairs.cause] & known[pairs.effect])
-    evidence = evidence._replace(cause=translation.to_log(evidence.cause), effect=translation.to_log(evidence.effect))
-    return pairs, evidence.select(np.minimum(evidence.cause, evidence.effect) >= 0)
+    return Findings(found.threshold, pairs, renamed(found.evidence), renamed(found.ties))
 
 
 def _describe(log: EventLog, translation: Translation) -> dict[str, Any]:

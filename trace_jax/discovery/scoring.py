@@ -23,7 +23,7 @@ from trace_jax.graphs.noise import AT_MARGIN, Threshold, threshold_above_noise
 from trace_jax.graphs.order_evidence import order_evidence
 from trace_jax.graphs.type_graph import NO_PAIRS, Evidence, blank_evidence
 from trace_jax.logs import EventLog
-from trace_jax.rates import Rates, Timeline, rate_evidence, score_occurrences
+from trace_jax.rates import Rates, Timeline, rate_evidence, score_occurrences, tie_evidence
 
 NOISE_EVENTS = 3000
 EVENTS_PER_CHECKPOINT = 100_000
@@ -33,11 +33,13 @@ class Findings(NamedTuple):
     threshold: Threshold
     pairs: ScoredPairs
     evidence: Evidence
+    ties: Evidence
 
 
 NOTHING = Findings(
     AT_MARGIN,
     ScoredPairs(*(np.zeros(0, dtype) for dtype in (np.int64, np.int64, np.float32, np.int8, np.float32))),
+    blank_evidence(*NO_PAIRS.T),
     blank_evidence(*NO_PAIRS.T),
 )
 
@@ -46,11 +48,20 @@ def score_with_rates(log: EventLog, rates: Rates, options: Options) -> Findings:
     def timeline(log: EventLog) -> Timeline:
         return Timeline(log, options.links, max_lag=options.max_lag, bin_ends=rates.bin_ends)
 
-    shuffled = dataclasses.replace(log, events=np.random.default_rng(options.seed).permutation(log.events))
-    noise = score_occurrences(timeline(shuffled), rates)
+    noise = score_occurrences(timeline(_at_random_times(log, options.seed)), rates)
     real = timeline(log)
     pairs = score_occurrences(real, rates)
-    return Findings(threshold_above_noise(pairs, noise, log.num_events), pairs, rate_evidence(real, rates))
+    threshold = threshold_above_noise(pairs, noise, log.num_events)
+    return Findings(threshold, pairs, rate_evidence(real, rates), tie_evidence(real))
+
+
+def _at_random_times(log: EventLog, seed: int) -> EventLog:
+    """The same events, each at any time between its sequence's first and last."""
+    assert log.times is not None
+    first, last = log.times[log.starts[:-1]], log.times[log.starts[1:] - 1]
+    times = np.random.default_rng(seed).uniform(first[log.sequence_of], last[log.sequence_of])
+    order = np.lexsort((times, log.sequence_of))
+    return dataclasses.replace(log, events=log.events[order], times=times[order])
 
 
 def score_with_decoder(
@@ -92,9 +103,9 @@ def score_with_decoder(
 
     followers = Followers(log.events, log.sequence_of, log.times, num_known, options.num_lags, options.max_delay)
     counts = followers.count()
-    evidence = order_evidence(counts, *kept_arrays(work and work / "expected.npz", expect))
+    evidence, ties = order_evidence(counts, *kept_arrays(work and work / "expected.npz", expect))
     delays = followers.median_delays(evidence.cause, evidence.effect, np.where(evidence.z > 0, evidence.lag, 0))
-    return Findings(threshold, pairs, evidence._replace(delay=delays))
+    return Findings(threshold, pairs, evidence._replace(delay=delays), ties)
 
 
 def _measure_threshold(

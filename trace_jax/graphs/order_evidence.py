@@ -14,42 +14,45 @@ TELLING_LAG_Z = 3.0
 
 def order_evidence(
     counts: Counts, predicted: Float[np.ndarray, "V K M"], expected: Float[np.ndarray, "V K M"]
-) -> Evidence:
-    """`predicted` and `expected` are the model's counts with each cause and without it. Delays are left as NaN.
+) -> tuple[Evidence, Evidence]:
+    """The evidence that a type acts on another, and that the two are tied. Delays are left as NaN.
 
-    An effect must show in the log and in the model. The log keeps out what the model made up, and the model what
-    another event explains.
+    `predicted` and `expected` are the model's counts with each cause and without it. An effect must show in the log
+    and in the model. The log keeps out what the model made up, and the model what another event explains.
     """
-    trials, observed = counts.trials, counts.observed
+    trials = counts.trials
     ceiling, floor = _bounds(trials, predicted, expected)
     up, up_lags = _excess(np.minimum(counts.later, predicted), ceiling, trials)
-    tied, tied_lags = _excess(np.minimum(counts.near, predicted), ceiling, trials)
-    down, down_lags = _excess(trials - np.maximum(observed, predicted), trials - floor, trials)
+    down, down_lags = _excess(trials - np.maximum(counts.observed, predicted), trials - floor, trials)
+    # A type that is promoted at one lag is often crowded out at another.
+    inhibits = (down > up) & (up < CLEAR_Z)
+    lags = np.where(inhibits[:, None], down_lags, up_lags)
+    counted = np.where(inhibits[:, None], counts.observed, counts.near)
+    evidence = _table(counts, np.where(inhibits, -down, up), lags * counted, lags * expected)
 
-    is_tied = 2 * (counts.later * tied_lags).sum(axis=1) < (counts.near * tied_lags).sum(axis=1)
-    tied = np.where(is_tied, tied, 0.0)
-    # Among the lags, a promoted effect is often crowded out at another one.
-    inhibits = (down > np.maximum(up, tied)) & (np.maximum(up, tied) < CLEAR_Z)
-    lags = np.where(inhibits[:, None], down_lags, np.where((tied > up)[:, None], tied_lags, up_lags))
-    counted = np.where(inhibits[:, None], observed, counts.near)
-    support, without = (counted * lags).sum(axis=1), (expected * lags).sum(axis=1)
-    num_causes = np.maximum(trials[:, 0], 1)
-    variance = (lags * np.maximum(counted, 1) * (1 - counted / (trials + 1)) + lags * expected / 4).sum(axis=1)
-    z = np.where(inhibits, -down, up)
-    evidence = Evidence(
-        np.repeat(np.arange(len(trials)), observed.shape[2]),
+    tied, lags = _excess(np.minimum(counts.near, predicted), ceiling, trials)
+    is_mostly_tied = 2 * (counts.later * lags).sum(axis=1) < (counts.near * lags).sum(axis=1)
+    ties = _table(counts, tied * is_mostly_tied, lags * counts.near, lags * expected)
+    return evidence.select((evidence.support > 0) | (evidence.z != 0)), ties.select(ties.z > 0)
+
+
+def _table(counts: Counts, z: Float[np.ndarray, "V M"], counted: np.ndarray, expected: np.ndarray) -> Evidence:
+    """`counted` and `expected` are 0 at the lags that show nothing."""
+    support, without, num_causes = counted.sum(axis=1), expected.sum(axis=1), np.maximum(counts.trials[:, 0], 1)
+    # The binomial variance of the count, and a share for the model's error in what it expected.
+    variance = 1 + (counted * (1 - counted / (counts.trials + 1))).sum(axis=1) + without / 4
+    return Evidence(
+        np.repeat(np.arange(len(z)), z.shape[1]),
         counts.watched.ravel(),
         z=z.ravel(),
-        tied_z=tied.ravel(),
         outweighed=np.zeros(z.size, bool),
         strength=((support - without) / num_causes).ravel(),
         strength_error=(np.sqrt(variance) / num_causes).ravel(),
         support=support.ravel(),
         expected=without.ravel(),
-        lag=1.0 + (lags * np.abs(counted - expected)).argmax(axis=1).ravel(),
+        lag=1.0 + np.abs(counted - expected).argmax(axis=1).ravel(),
         delay=np.full(z.size, np.nan),
     )
-    return evidence.select((evidence.support > 0) | (evidence.z != 0))
 
 
 def _bounds(trials: np.ndarray, predicted: np.ndarray, expected: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -19,15 +19,13 @@ class Evidence(NamedTuple):
     """What a model found for each pair of types. The other fields are those of `TypeGraph`.
 
     Attributes:
-        z: the signed evidence that the cause acts on the effect, which the file's order among ties does not give.
-        tied_z: the evidence that they belong together, ties included.
+        z: the signed evidence, as a z-score.
         outweighed: whether the evidence is an echo of the opposite direction's.
     """
 
     cause: Int[np.ndarray, " G"]
     effect: Int[np.ndarray, " G"]
     z: Float[np.ndarray, " G"]
-    tied_z: Float[np.ndarray, " G"]
     outweighed: Bool[np.ndarray, " G"]
     strength: Float[np.ndarray, " G"]
     strength_error: Float[np.ndarray, " G"]
@@ -55,54 +53,58 @@ class Evidence(NamedTuple):
 
 def blank_evidence(cause: Int[np.ndarray, " n"], effect: Int[np.ndarray, " n"]) -> Evidence:
     zeros, unknown = np.zeros(len(cause)), np.full(len(cause), np.nan)
-    return Evidence(cause, effect, zeros, zeros, zeros > 0, zeros, zeros, zeros.astype(int), zeros, unknown, unknown)
+    return Evidence(cause, effect, zeros, zeros > 0, zeros, zeros, zeros.astype(int), zeros, unknown, unknown)
 
 
 def call_edges(
     evidence: Evidence,
+    ties: Evidence,
     num_types: int,
     forbidden: Int[np.ndarray, "n 2"] = NO_PAIRS,
     required: Int[np.ndarray, "m 2"] = NO_PAIRS,
 ) -> TypeGraph:
-    """Calls edges at a false discovery rate of 5% over all ordered pairs of types, scored or not."""
-    tied = evidence.tied_z > np.maximum(evidence.z, 0)
-    evidence = evidence.including(np.vstack([required, np.stack([evidence.effect, evidence.cause], axis=1)[tied]]))
+    """Calls edges at a false discovery rate of 5% over all ordered pairs of types, scored or not.
+
+    `evidence` owes nothing to the file's order among equal times. `ties` is about types that share a moment: such a
+    pair is called `together`, unless one of them is known to promote the other.
+    """
+    directed = _test(evidence.including(required), num_types, forbidden, required)
+    ties = ties.select(ties.cause != ties.effect)
+    mirrored = ties._replace(cause=ties.effect, effect=ties.cause)
+    both = Evidence(*map(np.append, ties, mirrored))
+    both = both.select(np.argsort(-both.z, kind="stable"))
+    tied = _test(both.select(np.unique(_codes(both.cause, both.effect), return_index=True)[1]), num_types, forbidden)
+
+    promoting = directed.select(directed.called & (directed.direction == "promotes"))
+    ordered = np.append(_codes(promoting.cause, promoting.effect), _codes(promoting.effect, promoting.cause))
+    tied = tied.select(tied.called & ~np.isin(_codes(tied.cause, tied.effect), ordered))
+    tied = tied._replace(direction=np.full(len(tied.cause), "together"), delay=np.zeros(len(tied.cause)))
+    directed = directed.select(~np.isin(_codes(directed.cause, directed.effect), _codes(tied.cause, tied.effect)))
+    graph = TypeGraph(*map(np.append, directed, tied))
+    return graph.select(np.lexsort((graph.effect, graph.cause, -graph.score)))
+
+
+def _test(evidence: Evidence, num_types: int, forbidden: np.ndarray, required: np.ndarray = NO_PAIRS) -> TypeGraph:
     codes = _codes(evidence.cause, evidence.effect)
     is_forbidden, is_required = np.isin(codes, _codes(*forbidden.T)), np.isin(codes, _codes(*required.T))
-
     q = q_values(np.where(evidence.outweighed | is_forbidden, 0, evidence.z), num_types**2)
-    promotes = ((q <= FALSE_DISCOVERY_RATE) & (evidence.z > 0)) | is_required
-    tied_z = np.where(evidence.cause == evidence.effect, 0, evidence.tied_z)
-    is_stronger = tied_z >= evidence.reversed(tied_z)
-    tied_z = np.maximum(tied_z, evidence.reversed(tied_z))
-    tied_q = q_values(tied_z, num_types**2)
-    together = (tied_q <= FALSE_DISCOVERY_RATE) & ~promotes & ~evidence.reversed(promotes) & ~is_forbidden
-    # Where both directions had evidence of their own, they are not merely tied.
-    together &= tied_z > np.maximum(evidence.z, evidence.reversed(evidence.z))
-
-    def shared(values: np.ndarray) -> np.ndarray:
-        """Both rows of a `together` pair show the evidence of the order that the file has."""
-        return np.where(together & ~is_stronger, evidence.reversed(values), values)
-
-    strength, margin = shared(evidence.strength), 1.96 * shared(evidence.strength_error)
-    inhibits = ((evidence.z < 0) | ((evidence.z == 0) & (strength < 0))) & ~is_required
-    graph = TypeGraph(
+    inhibits = ((evidence.z < 0) | ((evidence.z == 0) & (evidence.strength < 0))) & ~is_required
+    return TypeGraph(
         evidence.cause,
         evidence.effect,
-        score=np.where(together, tied_z, evidence.z),
-        called=(q <= FALSE_DISCOVERY_RATE) | together | is_required,
-        direction=np.select([together, inhibits], ["together", "inhibits"], "promotes"),
-        strength=strength,
-        strength_low=strength - margin,
-        strength_high=strength + margin,
-        support=shared(evidence.support),
-        expected=shared(evidence.expected),
-        lag=shared(evidence.lag),
-        delay=np.where(together, 0.0, evidence.delay),
-        q_value=np.where(together, tied_q, q),
+        score=evidence.z,
+        called=(q <= FALSE_DISCOVERY_RATE) | is_required,
+        direction=np.where(inhibits, "inhibits", "promotes"),
+        strength=evidence.strength,
+        strength_low=evidence.strength - 1.96 * evidence.strength_error,
+        strength_high=evidence.strength + 1.96 * evidence.strength_error,
+        support=evidence.support,
+        expected=evidence.expected,
+        lag=evidence.lag,
+        delay=evidence.delay,
+        q_value=q,
         prior=np.select([is_required, is_forbidden], ["required", "forbidden"], ""),
     )
-    return graph.select(np.lexsort((codes, -graph.score)))
 
 
 def q_values(z: Float[np.ndarray, " n"], num_tests: int) -> Float[np.ndarray, " n"]:

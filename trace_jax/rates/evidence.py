@@ -3,14 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse
 import scipy.special
 from jaxtyping import Float, Int
 
 from trace_jax.cmi.bernoulli import bernoulli_kl
-from trace_jax.graphs.counts import count_z, group_medians
+from trace_jax.graphs.counts import group_medians
 from trace_jax.graphs.findings import ScoredPairs
-from trace_jax.graphs.type_graph import MIN_RATIO, Evidence
+from trace_jax.graphs.type_graph import Evidence
 from trace_jax.rates.model import Rates, Terms, background_rates, find_terms, shrunk_excitation, sum_by_effect
 from trace_jax.rates.timeline import Timeline
 
@@ -56,9 +55,7 @@ def rate_evidence(timeline: Timeline, rates: Rates) -> Evidence:
     found, size = _attribute(timeline, rates), timeline.num_types
     events, weights = timeline.log.events, timeline.weights
     effect, cause_type = np.divmod(found.bundle_codes, size)
-    tie_codes, tied_z = _tie_evidence(timeline)
-    codes = np.union1d(cause_type * size + events[effect], tie_codes)
-    pair = np.searchsorted(codes, cause_type * size + events[effect])
+    codes, pair = np.unique(cause_type * size + events[effect], return_inverse=True)
 
     def total(values: Float[np.ndarray, " U"] | None) -> Float[np.ndarray, " G"]:
         return np.bincount(pair, values, len(codes))
@@ -79,7 +76,6 @@ def rate_evidence(timeline: Timeline, rates: Rates) -> Evidence:
     evidence = Evidence(
         *np.divmod(codes, size),
         z=z,
-        tied_z=np.bincount(np.searchsorted(codes, tie_codes), tied_z, len(codes)),
         outweighed=np.zeros(len(codes), bool),
         strength=made / num_causes,
         strength_error=np.maximum(np.sqrt(made + 1), made / np.maximum(z, 1)) / num_causes,
@@ -111,23 +107,3 @@ def _attribute(timeline: Timeline, rates: Rates) -> _Attribution:
         rates.exposure[group],
     )
     return _Attribution(terms, added, bundle, codes, background, background + sum_by_effect(timeline, terms, added))
-
-
-def _tie_evidence(timeline: Timeline) -> tuple[Int[np.ndarray, " n"], Float[np.ndarray, " n"]]:
-    """The pairs of types that share a moment, and how far beyond what their rates alone would give."""
-    log, size = timeline.log, timeline.num_types
-    first, second, _ = timeline.candidates
-    tied = (timeline.times[first] == timeline.times[second]) & (log.events[first] != log.events[second])
-    first, second = np.append(first[tied], second[tied]), np.append(second[tied], first[tied])
-    codes, pair = np.unique(log.events[first].astype(np.int64) * size + log.events[second], return_inverse=True)
-    observed = np.bincount(pair, np.minimum(timeline.weights[first], timeline.weights[second]))
-    # By chance, each of a sequence's ties joins two types in proportion to their counts there.
-    counts = scipy.sparse.csr_array(
-        (np.ones(log.num_events), (log.sequence_of, log.events)), (len(timeline.spans), size)
-    )
-    lengths = np.diff(log.starts).astype(float)
-    tie_share = np.bincount(log.sequence_of[first], minlength=len(lengths)) / np.maximum(
-        lengths**2 - (counts**2).sum(axis=1), 1
-    )
-    chance = (counts.T @ (counts * tie_share[:, None])).tocsr()[np.divmod(codes, size)] if len(codes) else observed
-    return codes, np.maximum(count_z(observed, MIN_RATIO * chance * observed / np.maximum(np.bincount(pair), 1)), 0)

@@ -66,6 +66,13 @@ class Timeline:
         return weights
 
 
+def is_watched_throughout(log: EventLog) -> bool:
+    """Whether the typical event's sequence spans over half the log's time, as a device does and a case does not."""
+    assert log.times is not None
+    spans = log.times[log.starts[1:] - 1] - log.times[log.starts[:-1]]
+    return bool(np.median(spans[log.sequence_of]) > np.ptp(log.times) / 2)
+
+
 def times_tell_types(log: EventLog) -> bool:
     """Whether the gap between two neighbours depends on their types. If not, only the order holds evidence."""
     if log.times is None:
