@@ -14,19 +14,22 @@ from speed.torch_llama import fresh_twin, torch_device
 from speed.workload import BATCH_SIZE, Workload
 from trace_jax.decoder.steps import DECAY_SHARE
 
-PEER_RATES = (0.005, 0.01, 0.02)
+PEER_RATES = (0.004, 0.01, 0.025)
+TUNING_SHARE = 0.25
 PEER_WARMUP_SHARE = 0.1
-SHARES_OF_THE_STEPS = (0.25, 0.3, 0.35, 0.42, 0.5, 0.6, 0.7, 0.85, 1.0, 1.4, 2.0)
+SHARES_OF_THE_STEPS = (0.625, 0.75, 0.875, 1.0, 1.4, 2.0)
 
 
 def training(work: Workload) -> Iterator[Measure]:
-    """The target is PyTorch's loss at its best learning rate. Ours gets ever longer runs until one reaches it."""
+    """The target is PyTorch's loss at the rate that won a shorter trial. Ours gets longer runs until one reaches it."""
     steps = work.sizes.training_steps
-    runs = {rate: timed_once(functools.partial(peer_loss, work, rate)) for rate in PEER_RATES}
-    for rate, (_, loss) in runs.items():
-        yield Measure(f"PyTorch, {steps} steps at a learning rate of {rate}: validation loss", loss, "nats")
-    their_seconds, target = np.nanmin(list(runs.values()), axis=0)
-    yield Measure("PyTorch: time", their_seconds, "s")
+    trial_steps = math.ceil(TUNING_SHARE * steps)
+    trials = [peer_loss(work, rate, trial_steps) for rate in PEER_RATES]
+    for rate, loss in zip(PEER_RATES, trials, strict=True):
+        yield Measure(f"PyTorch's trial, {trial_steps} steps at a rate of {rate}: validation loss", loss, "nats")
+    their_seconds, target = timed_once(lambda: peer_loss(work, PEER_RATES[np.nanargmin(trials)], steps))
+    yield Measure(f"PyTorch, {steps} steps: validation loss", target, "nats")
+    yield Measure(f"PyTorch, {steps} steps: time", their_seconds, "s")
 
     for share in SHARES_OF_THE_STEPS:
         train = functools.partial(work.train, math.ceil(share * steps))
@@ -40,9 +43,9 @@ def training(work: Workload) -> Iterator[Measure]:
         yield Measure("time to that loss, compiled", their_seconds / timed_once(train)[0], "× the speed", "≥ 2")
 
 
-def peer_loss(work: Workload, rate: float) -> float:
+def peer_loss(work: Workload, rate: float, steps: int) -> float:
     """One pass with fused AdamW, clipped gradients, a warm-up and the same linear decay as ours."""
-    steps, model = work.sizes.training_steps, fresh_twin(work.small_decoder)
+    model = fresh_twin(work.small_decoder)
     sequences, validation = (torch.tensor(part, dtype=torch.long).to(torch_device()) for part in work.training_data)
     optimizer = torch.optim.AdamW(model.parameters(), rate, betas=(0.9, 0.99), fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(
@@ -52,7 +55,7 @@ def peer_loss(work: Workload, rate: float) -> float:
     def loss(batch: Any) -> Any:
         return torch.nn.functional.cross_entropy(model(batch[:, :-1]).logits.flatten(0, 1), batch[:, 1:].flatten())
 
-    for batch in sequences.split(BATCH_SIZE):
+    for batch in sequences.split(BATCH_SIZE)[:steps]:
         loss(batch).backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         optimizer.step()

@@ -37,7 +37,7 @@ class Sizes:
     num_peer_sequences: int = 1
     num_f1_sequences: int = 192
     trained_width: int = 128
-    training_steps: int = 800
+    training_steps: int = 1600
     num_sampled: int = 20_000
     long_length: int = 4096
     num_gpu_sequences: int = 1024
@@ -126,7 +126,7 @@ class Workload:
 
     @functools.cached_property
     def trained(self) -> Llama:
-        return Llama(self.small_decoder, self.train(self.sizes.training_steps).params)
+        return Llama(self.small_decoder, self.train(self.sizes.training_steps // 2).params)
 
     @functools.cached_property
     def test_sequences(self) -> np.ndarray:

@@ -95,7 +95,7 @@ def stored_tensors(params: Params) -> dict[str, np.ndarray]:
 
 def _special_ids(folder: Path, config: dict[str, Any]) -> Iterator[int | None]:
     for role in ("bos", "eos", "pad"):
-        yield from np.ravel(config.get(f"{role}_token_id")).tolist()
+        yield from np.ravel(config.get(f"{role}_token_id", [])).tolist()
     if (path := folder / "tokenizer_config.json").is_file():
         added = read_json(path).get("added_tokens_decoder", {})
         yield from (int(number) for number, token in added.items() if token.get("special"))
