@@ -8,6 +8,10 @@ import pytest
 jax.config.update("jax_num_cpu_devices", 2)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--kills", type=int, default=2, help="at how many seeded moments each command is killed")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     os.environ["TRACE_JAX_CACHE"] = str(tmp_path_factory.mktemp("cache"))

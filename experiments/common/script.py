@@ -6,6 +6,7 @@ import math
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +20,10 @@ from common import paper
 from common.presets import PRESETS, Preset
 from common.study import CONTEXT, Study, WorldSpec
 from trace_jax.cli import plain_errors
-from trace_jax.files import cache_compiled_programs, write_json
+from trace_jax.files import cache_compiled_programs, claim_folder, read_json, write_json
 
 FORMAT_VERSION = 1
+RESULTS = "results.json"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Run:
     exact: bool
     num_seeds: int | None
     flags: frozenset[str]
+    data: Path | None = None
 
     def seeds(self, at_least: int = 1) -> range:
         return range(self.num_seeds or max(self.preset.num_seeds, at_least))
@@ -51,12 +54,14 @@ class Run:
         return (self.study(self.preset.for_side_study(), vocab_size=size) for size in self.preset.large_vocab_sizes)
 
 
-def run_script(experiment: Callable[[Run], dict[str, Any]], **flags: str) -> None:
+def run_script(experiment: Callable[[Run], dict[str, Any]], *, takes_data: bool = False, **flags: str) -> None:
     """Parses the command line, runs the experiment and writes its results.json. `flags` maps names to help."""
     parser = argparse.ArgumentParser(description=sys.modules[experiment.__module__].__doc__)
     default_out = Path("results") / experiment.__name__
     parser.add_argument("--preset", choices=PRESETS, default="cpu", help="the experiment's size (default: cpu)")
-    parser.add_argument("--out", type=Path, default=default_out, help=f"the results' folder (default: {default_out})")
+    parser.add_argument("--out", type=Path, help=f"the results' folder (default: {default_out}, and the options)")
+    if takes_data:
+        parser.add_argument("--data", type=Path, help="a folder of real logs, each in a folder of its own")
     parser.add_argument("--model", choices=("decoder", "exact"), default="decoder", help="exact: the generator itself")
     parser.add_argument("--seeds", type=int, help="how many seeds a table or sweep runs (default: the preset's)")
     for flag, meaning in flags.items():
@@ -65,22 +70,35 @@ def run_script(experiment: Callable[[Run], dict[str, Any]], **flags: str) -> Non
     if args.seeds is not None and args.seeds < 1:
         parser.error("--seeds must be at least 1")
     given = frozenset(flag for flag in flags if getattr(args, flag))
-    run = Run(PRESETS[args.preset], args.out, args.model == "exact", args.seeds, given)
+    run = Run(PRESETS[args.preset], default_out, args.model == "exact", args.seeds, given, getattr(args, "data", None))
+    command = _command(experiment.__name__, run)
+    run = dataclasses.replace(run, out=args.out or default_folder(command))
 
     started = time.perf_counter()
-    with plain_errors():
-        run.out.mkdir(parents=True, exist_ok=True)
+    with plain_errors(), claim_results_folder(run.out, command):
         cache_compiled_programs()
         about = {
             "format_version": FORMAT_VERSION,
-            "command": _command(experiment.__name__, run),
+            "command": command,
             "preset": dataclasses.asdict(run.preset),
             "device": jax.devices()[0].device_kind,
         }
         results = about | experiment(run)
         seconds = round(time.perf_counter() - started, 1)
-        write_json(run.out / "results.json", _rounded(results | {"seconds": seconds}))
+        write_json(run.out / RESULTS, _rounded(results | {"seconds": seconds}))
     print(f"Took {seconds:.0f} s. The results and figures are in {run.out}.")
+
+
+def default_folder(command: str) -> Path:
+    """Each set of options gets a folder of its own, so that one never meets another's results."""
+    _, script, *options = command.replace(" --preset cpu", "").split()
+    words = (word.strip("-") for word in options if word not in ("--preset", "--model", "--rows"))
+    return Path("results") / "-".join([Path(script).stem, *words])
+
+
+def claim_results_folder(folder: Path, command: str) -> AbstractContextManager[Path]:
+    """Locks the folder. One that holds another command's results, or files that are not ours, is refused."""
+    return claim_folder(folder, {"command": command}, lambda _: {"command": read_json(folder / RESULTS)["command"]})
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -98,6 +116,7 @@ def print_claims(result: str, ours: dict[str, Any]) -> None:
 def _command(name: str, run: Run) -> str:
     options = [f"--{flag}" for flag in sorted(run.flags)] + [f"--preset {run.preset.name}"]
     options += [f"--seeds {run.num_seeds}"] * bool(run.num_seeds) + ["--model exact"] * run.exact
+    options += [f"--data {run.data.name}"] if run.data else []
     return " ".join([f"python experiments/{name}.py", *options])
 
 

@@ -1,11 +1,12 @@
+import chex
 import jax
 import numpy as np
 import pytest
 
 import trace_jax as tj
 from tiny_models import KEY, fast_model, random_tokens
-from trace_jax.decoder import next_event_loss
-from trace_jax.decoder.rows import cut_into_rows
+from trace_jax.decoder import next_event_loss, training
+from trace_jax.decoder.rows import cut_events
 from trace_jax.errors import TrainingDivergedError
 
 DECODER = tj.Decoder(8, width=16, num_layers=1, mlp_width=16, window=8)
@@ -42,11 +43,36 @@ def test_the_loss_is_the_mean_over_real_events():
     assert next_event_loss(decoder, params, sequences) == pytest.approx(-np.concatenate(log_probs).mean(), rel=1e-5)
 
 
-def test_rows_predict_each_event_once():
-    sequences = [random_tokens(length, 8, length) for length in (0, 1, 2, 9, 10, 17, 30)]
-    rows = cut_into_rows(DECODER, sequences, "training")
-    targets = [row[1 : count + 1] for row, count in zip(*rows, strict=True)]
-    np.testing.assert_array_equal(np.concatenate(targets), np.concatenate([x[1:] for x in sequences]))
+@pytest.mark.parametrize("overlap", [0, 3])
+def test_rows_predict_each_event_once_and_with_its_context(overlap):
+    starts = np.cumsum([0, 0, 1, 2, 9, 10, 14, 15, 17, 30])
+    rows = cut_events(np.arange(starts[-1]), starts, 8, overlap)
+    np.testing.assert_array_equal(rows.targets, np.setdiff1d(np.arange(starts[-1]), starts))
+    row, column = np.nonzero(rows.is_target)
+    np.testing.assert_array_equal(rows.origin[row] + column + 1, rows.targets)
+    assert ((column >= overlap) | np.isin(rows.origin[row], starts)).all()
+
+
+def test_goes_on_from_a_checkpoint_to_the_same_parameters(tmp_path, monkeypatch):
+    noise, plan = random_tokens((40, 9), 8), tj.TrainingPlan(100, batch_size=7, averaged=True)
+    arguments = DECODER, KEY, noise[:30], noise[30:], plan
+    whole, take_steps, calls = tj.train_decoder(*arguments), training.take_steps, []
+
+    def interrupted_once(*step_arguments):
+        calls.append(None)
+        if len(calls) == 4:
+            raise KeyboardInterrupt
+        return take_steps(*step_arguments)
+
+    monkeypatch.setattr(training, "SECONDS_PER_CHECKPOINT", 0)
+    monkeypatch.setattr(training, "take_steps", interrupted_once)
+    with pytest.raises(KeyboardInterrupt):
+        tj.train_decoder(*arguments, checkpoint=tmp_path / "state.npz")
+    chex.assert_trees_all_equal(tj.train_decoder(*arguments, checkpoint=tmp_path / "state.npz"), whole)
+    assert len(calls) == 5 + 1
+
+    monkeypatch.setattr(training, "device_mesh", lambda: jax.sharding.Mesh(jax.devices()[:1], ("data",)))
+    np.testing.assert_allclose(tj.train_decoder(*arguments).history, whole.history, rtol=1e-3)
 
 
 @pytest.mark.parametrize(("sequences", "message"), [([[0, 8]], "id 8"), ([[0], [1]], "two or more events")])

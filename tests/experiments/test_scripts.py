@@ -70,6 +70,20 @@ def test_each_script_answers_its_claims(tmp_path, result, script, options):
         assert "training" not in process.stderr
 
 
+def test_another_commands_results_are_left_alone(tmp_path):
+    run("replicate", tmp_path, "--model", "exact")
+    before = (tmp_path / "results.json").read_bytes()
+    with pytest.raises(AssertionError, match="already holds other work"):
+        run("replicate", tmp_path)
+    assert (tmp_path / "results.json").read_bytes() == before
+
+
+def test_the_comparison_ranks_the_methods_on_simulated_alarms(tmp_path):
+    results, _ = run("compare", tmp_path, "--alarms")
+    f1 = {row["method"]: row["seeds"][0]["F1"] for row in results["alarms"] if "flapping" in row["data"]}
+    assert f1["trace-jax"] > f1["Hawkes"] > f1["next-event counts"]
+
+
 def test_the_fit_control_orders_its_models_by_fit(tmp_path):
     results, _ = run("fit_control", tmp_path)
     exact, decoder, overfitted = (float(row[results["header"].index("ε̂")]) for row in results["rows"][:3])

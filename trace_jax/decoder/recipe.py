@@ -62,6 +62,7 @@ def plan_training(rows: Rows, vocab_size: int) -> TrainingPlan:
     num_tokens = min(4e5 * (num_events / 15_000) ** 0.63, MAX_WORK / (vocab_size + 600))
     batch_events = np.clip(num_tokens / 1500, 512, 3000)
     batch_size = min(math.ceil(batch_events * num_rows / num_events), num_rows)
+    averaged = num_tokens > MAX_PASSES_UNAVERAGED * num_events
     return TrainingPlan(
         max(round(num_tokens / batch_events), 200),
         batch_size,
@@ -69,8 +70,8 @@ def plan_training(rows: Rows, vocab_size: int) -> TrainingPlan:
         embedding_rate=0.02,
         head_rate=0.002,
         num_evaluations=20,
-        patience=4,
-        averaged=num_tokens > MAX_PASSES_UNAVERAGED * num_events,
+        patience=4 if averaged else 8,
+        averaged=averaged,
         sparsity=SPARSITY / num_events,
     )
 

@@ -21,7 +21,7 @@ def order_evidence(
     and in the model. The log keeps out what the model made up, and the model what another event explains.
     """
     trials = counts.trials
-    ceiling, floor = _bounds(trials, predicted, expected)
+    ceiling, floor = _bounds(counts, predicted, expected)
     up, up_lags = _excess(np.minimum(counts.later, predicted), ceiling, trials)
     down, down_lags = _excess(trials - np.maximum(counts.observed, predicted), trials - floor, trials)
     # A type that is promoted at one lag is often crowded out at another.
@@ -55,20 +55,30 @@ def _table(counts: Counts, z: Float[np.ndarray, "V M"], counted: np.ndarray, exp
     )
 
 
-def _bounds(trials: np.ndarray, predicted: np.ndarray, expected: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _bounds(counts: Counts, predicted: np.ndarray, expected: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The counts above and below which a cause does more than chance and crowding out explain.
 
-    A cause that promotes one type lowers all others alike, which the median over its effects measures. Likewise the
-    median over an effect's causes measures what any replacement does to it.
+    A cause that moves one type moves all others the opposite way, which the median over its effects measures.
+    Likewise the median over an effect's causes measures what any replacement does to that effect.
     """
-    log_odds = scipy.special.logit(np.clip(expected / np.maximum(trials, 1), 1e-9, 1 - 1e-9))
-    change = scipy.special.logit(np.clip(predicted / np.maximum(trials, 1), 1e-9, 1 - 1e-9)) - log_odds
-    shared = [np.median(change, axis=2, keepdims=True)]
-    if change.shape[0] == change.shape[2]:
-        shared.append(np.median(change[trials[:, 0, 0] > 0], axis=0))
-    above = np.log(MIN_RATIO) + sum(np.maximum(shift, 0) for shift in shared)
-    below = np.log(MIN_RATIO) - sum(np.minimum(shift, 0) for shift in shared)
-    return trials * scipy.special.expit(log_odds + above), trials * scipy.special.expit(log_odds - below)
+    trials = counts.trials
+    ratio = (predicted + 1e-9) / (expected + 1e-9)
+    of_cause = np.median(ratio, axis=2, keepdims=True)
+    is_square = ratio.shape[0] == ratio.shape[2]
+    of_effect = np.median(ratio[trials[:, 0, 0] > 0], axis=0) if is_square and trials.any() else 1.0
+    ceiling = _at_odds(expected * np.maximum(of_cause, 1) * np.maximum(of_effect, 1), trials, MIN_RATIO)
+
+    # The room that the promoted types leave, where the log shows more crowding than the model does.
+    promoted = count_z(counts.observed, ceiling, trials) > TELLING_LAG_Z
+    room, room_without = (trials + 1 - (part * promoted).sum(2, keepdims=True) for part in (counts.observed, expected))
+    crowding = np.minimum(of_cause, room / room_without) * np.minimum(of_effect, 1)
+    return ceiling, _at_odds(expected * crowding, trials, 1 / MIN_RATIO)
+
+
+def _at_odds(count: np.ndarray, trials: np.ndarray, factor: float) -> np.ndarray:
+    """The count whose odds are `factor` times as high. A type that is nearly certain anyway can still rise in odds."""
+    share = np.minimum(count / np.maximum(trials, 1), 1)
+    return trials * factor * share / (1 + (factor - 1) * share)
 
 
 def _excess(counts: np.ndarray, bound: np.ndarray, trials: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
