@@ -13,7 +13,7 @@ os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 import jax
 
-from common.script import FORMAT_VERSION, _rounded, print_table
+from common.script import FORMAT_VERSION, RESULTS, claim_results_folder, default_folder, print_table, rounded
 from speed.timing import Measure
 from speed.workload import PRESETS, Workload
 from trace_jax.cli import plain_errors
@@ -34,14 +34,20 @@ ROWS = {
 }
 
 
-def benchmark(rows: list[str], preset: str, out: Path) -> None:
+def benchmark(rows: list[str], preset: str, out: Path | None) -> None:
     if missing := sorted({name for row in rows for name in ROWS[row][1] if not importlib.util.find_spec(name)}):
         raise InputError(f"These rows need more packages: pip install {' '.join(missing)}")
-    out.mkdir(parents=True, exist_ok=True)
+    command = f"python experiments/benchmark.py --preset {preset}" + f" --rows {' '.join(rows)}" * (rows != ["scoring"])
+    out = out or default_folder(command)
+    with claim_results_folder(out, command):
+        _measure(rows, preset, command, out)
+
+
+def _measure(rows: list[str], preset: str, command: str, out: Path) -> None:
     started, work = time.perf_counter(), Workload(PRESETS[preset])
     about = {
         "format_version": FORMAT_VERSION,
-        "command": f"python experiments/benchmark.py --preset {preset} --rows {' '.join(rows)}",
+        "command": command,
         "preset": {"name": preset} | dataclasses.asdict(work.sizes),
         "device": jax.devices()[0].device_kind,
         "num_devices": jax.local_device_count(),
@@ -56,7 +62,7 @@ def benchmark(rows: list[str], preset: str, out: Path) -> None:
         results[row] = [measure._asdict() for measure in measures]
         # After every row, so that a later failure loses nothing.
         seconds = round(time.perf_counter() - started, 1)
-        write_json(out / "results.json", _rounded(about | {"rows": results, "seconds": seconds}))
+        write_json(out / RESULTS, rounded(about | {"rows": results, "seconds": seconds}))
     print(f"Took {seconds:.0f} s. The results are in {out}.")
 
 
@@ -66,9 +72,8 @@ def _figure(value: float) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    default_out = Path("results") / "benchmark"
     parser.add_argument("--preset", choices=PRESETS, default="cpu", help="the benchmark's size (default: cpu)")
-    parser.add_argument("--out", type=Path, default=default_out, help=f"the results' folder (default: {default_out})")
+    parser.add_argument("--out", type=Path, help="the results' folder (default: results/benchmark, and the options)")
     parser.add_argument("--peer", action="store_true", help="also run seq2cause, and check that the two agree")
     parser.add_argument(
         "--rows", nargs="+", choices=[*ROWS, "all"], default=["scoring"], help="what to measure; all leaves out h100"

@@ -27,7 +27,10 @@ class Recipe:
         return dataclasses.replace(self, num_sequences=self.num_sequences // 16, plan=plan)
 
     def decoder(self, vocab_size: int) -> Decoder:
-        return Decoder(vocab_size, width=self.width, num_layers=self.num_layers, mlp_width=self.mlp_width)
+        """In float32 on every device, since bfloat16 would blur the figures at low thresholds."""
+        return Decoder(
+            vocab_size, width=self.width, num_layers=self.num_layers, mlp_width=self.mlp_width, precision="float32"
+        )
 
 
 @dataclasses.dataclass(frozen=True)

@@ -85,7 +85,7 @@ def run_script(experiment: Callable[[Run], dict[str, Any]], *, takes_data: bool 
         }
         results = about | experiment(run)
         seconds = round(time.perf_counter() - started, 1)
-        write_json(run.out / RESULTS, _rounded(results | {"seconds": seconds}))
+        write_json(run.out / RESULTS, rounded(results | {"seconds": seconds}))
     print(f"Took {seconds:.0f} s. The results and figures are in {run.out}.")
 
 
@@ -120,14 +120,14 @@ def _command(name: str, run: Run) -> str:
     return " ".join([f"python experiments/{name}.py", *options])
 
 
-def _rounded(value: Any) -> Any:
+def rounded(value: Any) -> Any:
     """Plain values to 6 digits, with null for what could not be measured."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, dict):
-        return {name: _rounded(item) for name, item in value.items()}
+        return {name: rounded(item) for name, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_rounded(item) for item in value]
+        return [rounded(item) for item in value]
     if isinstance(value, float):
         return float(f"{value:.6g}") if math.isfinite(value) else None
     return value

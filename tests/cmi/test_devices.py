@@ -27,6 +27,10 @@ def scores():
     calls = [{"intervention": "atomic", "threshold": 0.05}, {"num_particles": 2}]
     results = [tj.score_sequences(model, table, jax.random.key(0), sequences, max_lag=2, **call) for call in calls]
     return np.concatenate([np.ravel(one) for each in results for one in each])
+
+def training_losses():
+    noise, decoder = np.random.default_rng(0).integers(9, size=(20, 6)), tj.Decoder(9, 8, 1, mlp_width=8)
+    return tj.train_decoder(decoder, jax.random.key(0), noise, noise, tj.TrainingPlan(8, batch_size=5)).history
 """
 LAUNCH = """
 import sys, jax
@@ -37,6 +41,7 @@ jax.distributed.initialize(sys.argv[1], 2, int(sys.argv[2]), coordinator_bind_ad
 RUN = """
 assert jax.device_count() == 4
 np.save(sys.argv[2], scores())
+np.save('losses' + sys.argv[2], training_losses())
 with np.testing.assert_raises_regex(ValueError, "different sequences"):
     tj.score_sequences(model, np.eye(9), jax.random.key(0), [[0, jax.process_index()]])
 """
@@ -58,6 +63,7 @@ def test_two_processes_with_two_devices_each_get_the_scores_of_one_device(tmp_pa
     assert (alone > 0.05).sum() > 100
     for number in "01":
         np.testing.assert_allclose(np.load(tmp_path / f"{number}.npy"), alone, rtol=1e-3, atol=2e-6)
+        np.testing.assert_allclose(np.load(tmp_path / f"losses{number}.npy"), names["training_losses"](), rtol=1e-3)
 
 
 @pytest.mark.parametrize(("capability", "name"), [("9.0", "bfloat16"), ("12.0", "bfloat16"), ("7.5", "float32")])

@@ -133,6 +133,7 @@ def test_the_example_log_gives_its_rules_and_obeys_a_prior(tmp_path, command):
     assert command("discover", tmp_path / "log.csv", "--prior", prior, "--out", tmp_path / "run").exit_code == 0
     rules = {rule[:2] for rule in RULES} - {("Power dip", "Pump trip")} | {("Door open", "Link lost")}
     assert {edge[:2] for edge in called_edges(tmp_path / "run") if edge[2] == "promotes"} == rules
+    assert ("Power dip", "Pump trip") not in {(edge.cause, edge.effect) for edge in tj.load_run(tmp_path / "run").edges}
     assert "already exists" in command("example", prior).output
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import trace_jax as tj
-from trace_jax.rates import Timeline, times_tell_types
+from trace_jax.rates import Timeline, fit_rates, rate_evidence, times_tell_types
 from trace_jax.rates.candidates import find_candidates, sources
 
 SPAN = 10**6
@@ -86,6 +86,36 @@ def test_independent_events_on_linked_devices_give_nothing(rng, per_stream):
     run = tj.discover(log, links=pd.DataFrame({"device_a": range(11), "device_b": range(1, 12)}))
     assert (edges_of(run), run.edges) == (set(), [])
     assert not times_tell_types(run.log)
+
+
+def test_a_cause_many_events_back_in_a_dense_stream(rng):
+    cause = rng.uniform(0, 10**5, 500)
+    others = ((0, name, rng.uniform(0, 10**5, 2000)) for name in "uvwx")
+    log = tj.read_log(frame((0, "cause", cause), (0, "effect", cause + rng.uniform(170, 230, 500)), *others))
+    timeline = Timeline(log, max_delay=300)
+    fitted = fit_rates(timeline, seed=0)
+    evidence = rate_evidence(timeline, fitted.rates)
+    assert fitted.tells_types
+    assert np.transpose(evidence.select(evidence.z > 4)[:2]).tolist() == [[0, 1]]
+
+
+def test_bursts_of_independent_events_tell_nothing_about_types(rng):
+    times = (rng.uniform(0, SPAN, (500, 1)) + rng.uniform(0, 30, (500, 8))).ravel()
+    log = tj.read_log(
+        frame(*((0, name, part) for name, part in zip("abcd", np.split(rng.permutation(times), 4), strict=True)))
+    )
+    assert not times_tell_types(log)
+    assert not fit_rates(Timeline(log), seed=0).tells_types
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_any_tiny_linked_log_gives_a_finite_run(seed, tmp_path):
+    rng = np.random.default_rng(seed)
+    size, types, span = rng.choice([2, 3, 10, 200]), rng.choice([1, 2, 5]), rng.choice([1, 3, 1000])
+    columns = np.arange(size) % 2, rng.integers(types, size=size), rng.integers(span, size=size)
+    log = pd.DataFrame(dict(zip(["case", "event", "time"], columns, strict=True)))
+    run = tj.discover(log, tmp_path, links=pd.DataFrame({"from": [0], "to": [1]}))
+    assert np.isfinite(np.append(run.graph.score, run.pairs.cmi)).all()
 
 
 def test_candidates_against_brute_force(rng):

@@ -5,32 +5,17 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from jaxtyping import Array, ArrayLike, Bool, Float, Int
+from jaxtyping import Array, Float, Int
 
 from trace_jax.cmi.bernoulli import Estimate, Reduction, reduce_particles
 from trace_jax.cmi.buckets import Batch
 from trace_jax.cmi.continuations import ROWS_PER_ITEM, Items, Prefixes
 from trace_jax.cmi.estimators import Settings
 from trace_jax.cmi.strata import NUM_LISTS, Strata, reduce_stratified, stratified_weights
+from trace_jax.error_bars import is_undecided
 
-ERROR_BAR = 2.0
-# Below this a float32 KL is rounding, and may be exactly 0.
-ROUNDING_FLOOR = 1e-7
 PAIRS_AT_ONCE = 2**17
 VALUES_PER_REDUCTION = 2**14
-
-
-def is_undecided(cmi: ArrayLike, std_error: ArrayLike, threshold: ArrayLike) -> Bool[np.ndarray, "..."]:
-    """Whether an error bar of two standard errors crosses the threshold.
-
-    The bar is drawn around the square root of the CMI. A KL grows as the square of a small effect, so that is the
-    scale on which its error is even.
-
-    >>> is_undecided([0.04, 0.04, 0.5], [0.02, 0.001, 0.02], 0.05).tolist()
-    [True, False, False]
-    """
-    root = np.sqrt(np.maximum(cmi, ROUNDING_FLOOR))
-    return 2 * root * np.abs(root - np.sqrt(np.asarray(threshold))) < ERROR_BAR * np.asarray(std_error)
 
 
 class Cells(NamedTuple):

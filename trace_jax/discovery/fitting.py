@@ -97,12 +97,12 @@ def with_rates(fitted: Fit, log: EventLog, options: Options) -> Fit:
         return fitted._replace(rates=fit_log_rates(log, options), why=why)
     if not has_clock(log):
         return fitted._replace(why="the log gives only the order of its events")
-    if not times_tell_types(log):
-        return fitted._replace(why="the gaps between events do not depend on their types")
     rates = fit_log_rates(log, options)
+    if not (rates.learned and rates.tells_types):
+        return fitted._replace(why="the times do not help to predict which event comes")
     gain, decoder_gain = (model.frequency_loss - model.validation_loss for model in (rates, fitted))
     why = f"times tell {gain:.2f} nats about which event comes, and order tells {decoder_gain:.2f}"
-    return fitted._replace(rates=rates if rates.learned and gain > decoder_gain else None, why=why)
+    return fitted._replace(rates=rates if gain > decoder_gain else None, why=why)
 
 
 def fit_log_rates(log: EventLog, options: Options) -> RatesFit:

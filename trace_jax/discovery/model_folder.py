@@ -54,7 +54,7 @@ def describe_fit(model: Fit | RatesFit, why: str) -> dict[str, Any]:
 def save_fit(folder: Path, fitted: Fit) -> None:
     """The caller holds the folder's claim."""
     about = {name: value for name, value in fitted._asdict().items() if name not in ("decoder", "params")}
-    about["rates"] = fitted.rates and fitted.rates[1:]
+    about["rates"] = fitted.rates and dict(zip(RatesFit._fields[1:], fitted.rates[1:], strict=True))
     with staged_files(folder, last=DESCRIPTION) as draft:
         if fitted.rates:
             np.savez(draft / RATES, **fitted.rates.rates._asdict())
@@ -71,7 +71,7 @@ def load_fit(folder: str | os.PathLike[str]) -> Fit | tuple[AnyDecoder, Params]:
     try:
         if about["rates"]:
             with np.load(Path(folder) / RATES) as stored:
-                about["rates"] = RatesFit(Rates(**stored), *about["rates"])
+                about["rates"] = RatesFit(Rates(**stored), **about["rates"])
         fitted = Fit(decoder, params, **about)
         if len(set(fitted.event_names)) != decoder.vocab_size:
             raise ValueError("its event names do not match its size")

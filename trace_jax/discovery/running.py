@@ -18,7 +18,7 @@ from trace_jax.discovery.options import LogSource, Options, as_log, checked_opti
 from trace_jax.discovery.scoring import NOTHING, Findings, score_with_decoder, score_with_rates
 from trace_jax.discovery.vocabulary import Translation, names_of_ids, translate
 from trace_jax.errors import InputError
-from trace_jax.graphs.type_graph import FALSE_DISCOVERY_RATE, NO_PAIRS, Evidence, call_edges
+from trace_jax.graphs.type_graph import FALSE_DISCOVERY_RATE, NO_PAIRS, Evidence, call_edges, pair_codes
 from trace_jax.logs import EventLog, Prior, read_prior
 from trace_jax.logs.formats import Source
 from trace_jax.rates import RatesFit
@@ -75,7 +75,7 @@ def discover(
     with claim_run_folder(out, summary) if out is not None and writes else contextlib.nullcontext() as work:
         checkpoints = work if jax.process_count() == 1 else None
         found, facts = _find(translation.to_model(log), given, intervention, options, checkpoints)
-        found = _in_log_types(found, log, translation)
+        found = _without_forbidden(_in_log_types(found, log, translation), log, rules)
         summary |= _describe(log, translation) | facts | {"threshold": found.threshold._asdict()}
         run = Run(log, found.pairs, call_edges(found.evidence, found.ties, len(log.event_names), *rules), summary)
         summary["num_edges"] = run.num_edges
@@ -152,6 +152,14 @@ def _in_log_types(found: Findings, log: EventLog, translation: Translation) -> F
         known = translation.model_ids[log.events] < translation.num_known
         pairs = pairs.select(known[pairs.cause] & known[pairs.effect])
     return Findings(found.threshold, pairs, renamed(found.evidence), renamed(found.ties))
+
+
+def _without_forbidden(found: Findings, log: EventLog, prior: Prior) -> Findings:
+    """A forbidden edge is not called for single events either."""
+    if not len(prior.forbidden):
+        return found
+    codes = pair_codes(log.events[found.pairs.cause], log.events[found.pairs.effect])
+    return found._replace(pairs=found.pairs.select(~np.isin(codes, pair_codes(*prior.forbidden.T))))
 
 
 def _describe(log: EventLog, translation: Translation) -> dict[str, Any]:

@@ -39,14 +39,14 @@ class Evidence(NamedTuple):
 
     def reversed(self, values: np.ndarray) -> np.ndarray:
         """For each pair, the value of the opposite pair; 0 where that was not scored."""
-        codes, opposite = _codes(self.cause, self.effect), _codes(self.effect, self.cause)
+        codes, opposite = pair_codes(self.cause, self.effect), pair_codes(self.effect, self.cause)
         order = np.argsort(codes)
         rows = order[np.searchsorted(codes, opposite, sorter=order).clip(max=len(order) - 1)]
         return np.where(codes[rows] == opposite, values[rows], np.zeros((), values.dtype))
 
     def including(self, pairs: Int[np.ndarray, "n 2"]) -> "Evidence":
         """Adds a row with no evidence for each of these pairs that has none."""
-        missing = np.setdiff1d(_codes(*pairs.T), _codes(self.cause, self.effect))
+        missing = np.setdiff1d(pair_codes(*pairs.T), pair_codes(self.cause, self.effect))
         blank = blank_evidence(*np.divmod(missing, 1 << 32))
         return Evidence(*map(np.append, self, blank))
 
@@ -73,20 +73,24 @@ def call_edges(
     mirrored = ties._replace(cause=ties.effect, effect=ties.cause)
     both = Evidence(*map(np.append, ties, mirrored))
     both = both.select(np.argsort(-both.z, kind="stable"))
-    tied = _test(both.select(np.unique(_codes(both.cause, both.effect), return_index=True)[1]), num_types, forbidden)
+    tied = _test(
+        both.select(np.unique(pair_codes(both.cause, both.effect), return_index=True)[1]), num_types, forbidden
+    )
 
     promoting = directed.select(directed.called & (directed.direction == "promotes"))
-    ordered = np.append(_codes(promoting.cause, promoting.effect), _codes(promoting.effect, promoting.cause))
-    tied = tied.select(tied.called & ~np.isin(_codes(tied.cause, tied.effect), ordered))
+    ordered = np.append(pair_codes(promoting.cause, promoting.effect), pair_codes(promoting.effect, promoting.cause))
+    tied = tied.select(tied.called & ~np.isin(pair_codes(tied.cause, tied.effect), ordered))
     tied = tied._replace(direction=np.full(len(tied.cause), "together"), delay=np.zeros(len(tied.cause)))
-    directed = directed.select(~np.isin(_codes(directed.cause, directed.effect), _codes(tied.cause, tied.effect)))
+    directed = directed.select(
+        ~np.isin(pair_codes(directed.cause, directed.effect), pair_codes(tied.cause, tied.effect))
+    )
     graph = TypeGraph(*map(np.append, directed, tied))
     return graph.select(np.lexsort((graph.effect, graph.cause, -graph.score)))
 
 
 def _test(evidence: Evidence, num_types: int, forbidden: np.ndarray, required: np.ndarray = NO_PAIRS) -> TypeGraph:
-    codes = _codes(evidence.cause, evidence.effect)
-    is_forbidden, is_required = np.isin(codes, _codes(*forbidden.T)), np.isin(codes, _codes(*required.T))
+    codes = pair_codes(evidence.cause, evidence.effect)
+    is_forbidden, is_required = np.isin(codes, pair_codes(*forbidden.T)), np.isin(codes, pair_codes(*required.T))
     q = q_values(np.where(evidence.outweighed | is_forbidden, 0, evidence.z), num_types**2)
     inhibits = ((evidence.z < 0) | ((evidence.z == 0) & (evidence.strength < 0))) & ~is_required
     return TypeGraph(
@@ -121,5 +125,5 @@ def q_values(z: Float[np.ndarray, " n"], num_tests: int) -> Float[np.ndarray, " 
     return np.minimum(q, 1)
 
 
-def _codes(cause: np.ndarray, effect: np.ndarray) -> Int[np.ndarray, " n"]:
+def pair_codes(cause: np.ndarray, effect: np.ndarray) -> Int[np.ndarray, " n"]:
     return cause.astype(np.int64) << 32 | effect

@@ -8,7 +8,7 @@ from jaxtyping import Int
 
 from trace_jax.logs.event_log import EventLog
 
-MOST_PER_SOURCE = 32
+MOST_PER_SOURCE = 128
 PAIR_BUDGET = 20_000_000
 MAX_HOPS = 2
 

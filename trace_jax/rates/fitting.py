@@ -27,12 +27,18 @@ NO_LEADS = np.zeros((0, 2), np.int64)
 
 
 class RatesFit(NamedTuple):
-    """The losses are those of the held-out events' types, given their times: with the model, and by frequency."""
+    """The losses are those of the held-out events' types, given their times: with the model, and by frequency.
+
+    Attributes:
+        learned: whether earlier events clearly help to predict when a type comes.
+        tells_types: whether they also help to predict which type. Bursts of independent events do not.
+    """
 
     rates: Rates
     validation_loss: float
     frequency_loss: float
     learned: bool
+    tells_types: bool
 
 
 class _Trial(NamedTuple):
@@ -41,6 +47,7 @@ class _Trial(NamedTuple):
     rates: Rates
     gains: Float[np.ndarray, " H"]
     type_losses: Float[np.ndarray, " H"]
+    type_losses_alone: Float[np.ndarray, " H"]
 
 
 def fit_rates(timeline: Timeline, seed: int) -> RatesFit:
@@ -64,7 +71,9 @@ def fit_rates(timeline: Timeline, seed: int) -> RatesFit:
     counts = np.bincount(log.events, timeline.weights * ~held_out) + 0.5
     by_frequency = -np.log(counts / counts.sum())[log.events[held_out]]
     loss, frequency_loss = (float(np.average(values, weights=weights)) for values in (trial.type_losses, by_frequency))
-    return RatesFit(rates, loss, frequency_loss, is_clear_gain(trial.gains * weights))
+    gains = trial.gains, trial.type_losses_alone - trial.type_losses
+    learned, tells_types = (is_clear_gain(values * weights) for values in gains)
+    return RatesFit(rates, loss, frequency_loss, learned, tells_types)
 
 
 def _trial(timeline: Timeline, max_hops: int, held_out: Bool[np.ndarray, " E"]) -> _Trial:
@@ -77,8 +86,8 @@ def _trial(timeline: Timeline, max_hops: int, held_out: Bool[np.ndarray, " E"]) 
     own, total = background_rates(timeline, unexplained)
     own = own + sum_by_effect(timeline, terms, excitation.ravel()[terms.cell] * terms.scale)
     total = total + _all_excitation(timeline, rates, held_out)
-    alone, _ = background_rates(timeline, targets)
-    return _Trial(rates, np.log(own / alone)[held_out], np.log(total / own)[held_out])
+    alone, total_alone = background_rates(timeline, targets)
+    return _Trial(rates, *np.log([own / alone, total / own, total_alone / alone])[:, held_out])
 
 
 def _all_excitation(timeline: Timeline, rates: Rates, chosen: Bool[np.ndarray, " E"]) -> Float[np.ndarray, " E"]:

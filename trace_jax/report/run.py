@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Bool, Int
 
+from trace_jax.error_bars import is_undecided
 from trace_jax.errors import InputError
 from trace_jax.graphs.findings import ScoredPairs, TypeGraph
 from trace_jax.logs.event_log import EventLog
@@ -88,8 +89,8 @@ class Run:
 
     def num_undecided(self, threshold: float | None = None) -> int:
         """How many pairs lie within two standard errors of a threshold, by default the run's own."""
-        distance = np.abs(self.pairs.cmi - (self.threshold if threshold is None else threshold))
-        return int(np.count_nonzero(distance < 2 * self.pairs.std_error))
+        threshold = self.threshold if threshold is None else threshold
+        return int(is_undecided(self.pairs.cmi, self.pairs.std_error, threshold).sum())
 
     def type_codes(self, cause: Int[np.ndarray, " n"], effect: Int[np.ndarray, " n"]) -> Int[np.ndarray, " n"]:
         """One number for each ordered pair of types."""
