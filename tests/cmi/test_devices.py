@@ -28,6 +28,7 @@ def scores():
     results = [tj.score_sequences(model, table, jax.random.key(0), sequences, max_lag=2, **call) for call in calls]
     return np.concatenate([np.ravel(one) for each in results for one in each])
 
+@jax.numpy_dtype_promotion('standard')  # as optax needs
 def training_losses():
     noise, decoder = np.random.default_rng(0).integers(9, size=(20, 6)), tj.Decoder(9, 8, 1, mlp_width=8)
     return tj.train_decoder(decoder, jax.random.key(0), noise, noise, tj.TrainingPlan(8, batch_size=5)).history

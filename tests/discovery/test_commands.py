@@ -155,6 +155,17 @@ def test_a_model_without_names_takes_ids_alone(tmp_path):
         tj.discover(write_log(tmp_path / "names.csv", ["ab"]), model=tmp_path / "model")
 
 
+def test_a_long_tail_of_rare_types_does_not_hide_a_rule(tmp_path):
+    rng = np.random.default_rng(0)
+    events = np.where(
+        rng.random((400, 10)) < 0.2, 5 + np.arange(4000).reshape(400, 10), rng.integers(5, size=(400, 10))
+    )
+    events[:, 1:][(events[:, :-1] == 1) & (rng.random((400, 9)) < 0.9)] = 2
+    fitted = tj.fit(write_log(tmp_path / "log.csv", events), tmp_path / "model", time_column="")
+    assert fitted.learned
+    assert not load_fit(tmp_path / "model").params["head"][:, 5:].any()
+
+
 def test_independent_events_give_no_edges(tmp_path):
     run = tj.discover(write_log(tmp_path / "log.csv", np.random.default_rng(0).integers(7, size=(60, 10))))
     assert (run.edges, run.graph.called.any(), run.summary["fit"]["learned"]) == ([], False, False)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from trace_jax.cmi.checks import check_count
 from trace_jax.cmi.protocol import Params
@@ -137,6 +137,19 @@ class LagDecoder:
 
     def _recent(self, history: Int[Array, " T+K-1"]) -> Int[Array, "T K"]:
         return history[jnp.arange(self.num_lags - 1, len(history))[:, None] - jnp.arange(self.num_lags)]
+
+
+def only_for_types(updates: Params, trained: Bool[Array, " V"]) -> Params:
+    """Zeroes every update that belongs to a type outside `trained`."""
+
+    def masked(array: Array, *axes: int) -> Array:
+        for axis in axes:
+            array = jnp.where(jnp.expand_dims(trained, [i for i in range(array.ndim) if i != axis]), array, 0.0)
+        return array
+
+    own = {name: masked(updates[name], *axes) for name, axes in VOCABULARY_AXES.items() if name in updates}
+    embed = {"embedding": masked(updates["trunk"]["embed"]["embedding"], 0)}
+    return updates | own | {"bias": masked(updates["bias"], 0), "trunk": updates["trunk"] | {"embed": embed}}
 
 
 def _gates(params: Params) -> Float[Array, " K"]:

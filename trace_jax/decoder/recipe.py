@@ -17,6 +17,7 @@ WINDOWS = (16, 32, 64, 128)
 HELD_OUT_SHARE = 0.15
 MAX_HELD_OUT_EVENTS = 100_000
 MAX_TABLE_TYPES = 2048
+MIN_TRAINED_COUNT = 5
 MIN_RULE_Z = 4.0
 SPARSITY = 6.0
 # With more passes than this, training may well stop early, while its steps are still large.
@@ -94,6 +95,23 @@ def initial_params(decoder: LagDecoder, key: PRNGKeyArray, rows: Rows) -> Params
         kept = rank < decoder.num_rules
         effects[cause[kept], lag - 1, rank[kept]] = effect[kept]
     return params | {"bias": np.log(frequencies, dtype=np.float32), "fixed": {"rule_effects": effects}}
+
+
+def freeze_rare_types(params: Params, rows: Rows) -> Params:
+    """Makes all rare types look alike and stay at their frequency, or the model would memorise each occurrence.
+
+    It adds "trained_types", which training reads and the model does not.
+    """
+    embedding = params["trunk"]["embed"]["embedding"]
+    counts = np.bincount(np.append(rows.targets, rows.tokens[:, 0]), minlength=len(embedding))
+    is_rare = counts[:, None] < MIN_TRAINED_COUNT
+    if not is_rare.any():
+        return params
+    return params | {
+        "trunk": params["trunk"] | {"embed": {"embedding": np.where(is_rare, embedding[counts.argmin()], embedding)}},
+        "mlp_embedding": np.where(is_rare, 0, params["mlp_embedding"]),
+        "trained_types": ~is_rare[:, 0],
+    }
 
 
 def _surprises(causes: np.ndarray, effects: np.ndarray, frequencies: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -12,7 +12,7 @@ from jaxtyping import Array, Float
 from trace_jax.cmi.checks import check_count
 from trace_jax.cmi.chunks import chunked_vmap, tokens_per_chunk
 from trace_jax.cmi.protocol import Params
-from trace_jax.decoder.lag_decoder import LagDecoder
+from trace_jax.decoder.lag_decoder import LagDecoder, only_for_types
 from trace_jax.decoder.model import Decoder
 from trace_jax.decoder.rows import Rows
 
@@ -99,6 +99,8 @@ def take_steps(
         for name in grads.keys() & SPARSE_PATHS:
             grads[name] += plan.sparsity * jnp.sign(params[name]) / (SMALL_WEIGHT + jnp.abs(params[name]))
         updates, state = _optimizer(plan).update(grads, state, _trainable(params))
+        if "trained_types" in params:
+            updates = only_for_types(updates, params["trained_types"])
         return params | optax.apply_updates(_trainable(params), updates), state, total + loss
 
     params, state, total = jax.lax.fori_loop(0, count, step, (params, state, jnp.zeros((), jnp.float32)))
@@ -106,7 +108,7 @@ def take_steps(
 
 
 def _trainable(params: Params) -> Params:
-    return {name: part for name, part in params.items() if name != "fixed"}
+    return {name: part for name, part in params.items() if name not in ("fixed", "trained_types")}
 
 
 def _fill_devices(batch: Rows, num_devices: int) -> Rows:

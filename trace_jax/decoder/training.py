@@ -134,7 +134,10 @@ def _batch_order(key: PRNGKeyArray, num_rows: int, plan: TrainingPlan) -> Int[np
 
 
 def _toward(mean: Params, params: Params, share: float) -> Params:
-    return jax.tree.map(lambda old, new: (old + share * (new - old)).astype(new.dtype), *jax.device_get((mean, params)))
+    def moved(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+        return old + share * (new - old) if new.dtype.kind == "f" else new
+
+    return jax.tree.map(moved, *jax.device_get((mean, params)))
 
 
 def _restore(checkpoint: Path, like: _Progress) -> _Progress:

@@ -61,11 +61,12 @@ def fit_decoder(log: EventLog, options: Options, work: Path | None) -> Fit:
             f"events, or one of more than {window + 1}."
         )
     decoder = recipe.size_decoder(size, log.num_events, window, options.num_lags)
-    params = recipe.initial_params(decoder, options.key(b"init"), rows)
+    params = recipe.freeze_rare_types(recipe.initial_params(decoder, options.key(b"init"), rows), rows)
     # The other hosts could not follow the first from its checkpoint.
     checkpoint = work / "training.npz" if work and jax.process_count() == 1 else None
     plan = recipe.plan_training(rows, size)
     trained = train_on_rows(decoder, params, options.key(b"rows"), rows, held_out, plan, checkpoint, options.progress)
+    trained.params.pop("trained_types", None)
     measures = measure(decoder, trained.params, rows, held_out)
     return Fit(decoder, trained.params, *measures, list(map(list, trained.history)), log.event_names, log.time_unit)
 

@@ -37,5 +37,7 @@ def example_csv(seed: int) -> str:
             if cause == name and rng.random() < chance:
                 alarms.append((time + 1 + rng.exponential(delay), station, effect))
     start = np.datetime64("2024-03-01T00:00:00")
-    rows = (f"{start + int(time)},Station {station},{name}\n" for time, station, name in sorted(alarms))
+    rows = (
+        f"{start + np.timedelta64(int(time), 's')},Station {station},{name}\n" for time, station, name in sorted(alarms)
+    )
     return "timestamp,device_id,event\n" + "".join(rows)
