@@ -88,6 +88,14 @@ def test_independent_events_on_linked_devices_give_nothing(rng, per_stream):
     assert not times_tell_types(run.log)
 
 
+def test_many_short_sequences_of_independent_events_teach_nothing(rng):
+    columns = np.sort(rng.integers(400, size=40_000)), rng.zipf(1.5, 40_000) % 50, rng.exponential(30, 40_000).cumsum()
+    log = tj.read_log(pd.DataFrame(dict(zip(["case", "event", "time"], columns, strict=True))))
+    fitted = fit_rates(Timeline(log), seed=0)
+    assert not fitted.tells_types
+    assert fitted.validation_loss == pytest.approx(fitted.frequency_loss, abs=0.03)
+
+
 def test_a_cause_many_events_back_in_a_dense_stream(rng):
     cause = rng.uniform(0, 10**5, 500)
     others = ((0, name, rng.uniform(0, 10**5, 2000)) for name in "uvwx")

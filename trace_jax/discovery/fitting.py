@@ -103,7 +103,7 @@ def with_rates(fitted: Fit, log: EventLog, options: Options) -> Fit:
         return fitted._replace(why="the times do not help to predict which event comes")
     gain, decoder_gain = (model.frequency_loss - model.validation_loss for model in (rates, fitted))
     why = f"times tell {gain:.2f} nats about which event comes, and order tells {decoder_gain:.2f}"
-    return fitted._replace(rates=rates if gain > decoder_gain else None, why=why)
+    return fitted._replace(rates=rates if gain > max(decoder_gain, 0) else None, why=why)
 
 
 def fit_log_rates(log: EventLog, options: Options) -> RatesFit:

@@ -13,9 +13,8 @@ from jaxtyping import Float, Int
 from trace_jax.rates.candidates import Candidates
 from trace_jax.rates.timeline import Timeline
 
-# How many events' worth of pull the common delay profile has on a pair's, and the log's type mix on a sequence's.
+# How many events' worth of pull the common delay profile has on a pair's.
 PROFILE_PRIOR = 10.0
-BACKGROUND_PRIOR = 10.0
 
 
 class Rates(NamedTuple):
@@ -99,8 +98,8 @@ def background_rates(
     of_type = np.bincount(log.events, unexplained) + 0.5
     of_sequence = np.bincount(log.sequence_of, unexplained)
     total = ((of_sequence + 0.5) / timeline.spans)[log.sequence_of]
-    own = np.bincount(streams, unexplained)[streams] + BACKGROUND_PRIOR * (of_type / of_type.sum())[log.events]
-    return total * own / (of_sequence + BACKGROUND_PRIOR)[log.sequence_of], total
+    own = np.bincount(streams, unexplained)[streams] + timeline.mix_prior * (of_type / of_type.sum())[log.events]
+    return total * own / (of_sequence + timeline.mix_prior)[log.sequence_of], total
 
 
 def sum_by_effect(timeline: Timeline, terms: Terms, values: Float[np.ndarray, " P"]) -> Float[np.ndarray, " E"]:

@@ -12,6 +12,7 @@ from trace_jax.rates.candidates import find_candidates, sources
 DELAYS_PER_GAP = 4
 MAX_BINS = 16
 REPEAT_SHARE = 0.1
+MIX_PRIORS = (10.0, 100.0, 1000.0, 10_000.0)
 MIN_GAP_VARIANCE_EXPLAINED = 0.01
 
 
@@ -22,6 +23,7 @@ class Timeline:
         bin_ends: the longest delay in each bin. Bin 0 holds ties, and each later one is twice as long as the last.
         spans: for how long each sequence was watched.
         weights: the k-th event of a quick run of one type counts 1/k, so that chatter cannot outvote the rest.
+        mix_prior: how many events' worth of pull the log's mix of types has on a sequence's.
     """
 
     def __init__(
@@ -39,6 +41,7 @@ class Timeline:
         self.spans = np.maximum(watched * (lengths + 1) / np.maximum(lengths - 1, 1), self.bin_ends[-1])
         self.streams = np.unique(log.sequence_of.astype(np.int64) * self.num_types + log.events, return_inverse=True)[1]
         self.weights = self._repeat_weights()
+        self.mix_prior = max(MIX_PRIORS, key=self._left_out_likelihood)
         self.rings = sources(log, links)
         self.candidates = find_candidates(log, self.rings, self.bin_ends[-1], max_lag)
 
@@ -54,6 +57,13 @@ class Timeline:
         """How many times each type could have acted on a sequence that many links away."""
         reached = (ring.sum(axis=1)[self.log.sequence_of] for ring in self.rings)
         return np.stack([np.bincount(self.log.events, self.weights * count, self.num_types) for count in reached])
+
+    def _left_out_likelihood(self, prior: float) -> float:
+        """How well each event's type is predicted by the rest of its sequence, pulled toward the log's mix."""
+        groups = self.streams, self.log.sequence_of, self.log.events
+        alike, beside, of_type = (np.bincount(group, self.weights)[group] for group in groups)
+        chance = (alike - self.weights + prior * of_type / self.weights.sum()) / (beside - self.weights + prior)
+        return float(self.weights @ np.log(chance))
 
     def _repeat_weights(self) -> Float[np.ndarray, " E"]:
         order = np.argsort(self.streams, kind="stable")
