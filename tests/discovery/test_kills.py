@@ -47,8 +47,8 @@ def result(folder):
 @pytest.mark.parametrize("name", ["discover", "fit", "replicate"])
 def test_a_killed_command_goes_on_to_the_same_result(name, tmp_path, request, monkeypatch):
     num_kills = request.config.getoption("--kills")
-    if name != "discover" and num_kills < 20:
-        pytest.skip("the other commands share the checkpoints of discover; --kills 20 runs them too")
+    if name != "discover" and num_kills < 4:
+        pytest.skip("the other commands share the checkpoints of discover; --kills 4 or more runs them too")
     made = plant_rules(np.random.default_rng(0), [Rule(1, 2, 1, 0.9)], num_types=4, num_sequences=200, longest=12)
     log = tmp_path / "log.txt"
     log.write_text("\n".join(" ".join(map(str, events)) for events in np.split(made.events, made.starts[1:-1])))
