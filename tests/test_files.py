@@ -1,17 +1,20 @@
+import importlib.metadata
 import subprocess
 import sys
 
 import pytest
 
+from trace_jax.claims import claim_folder
 from trace_jax.errors import InputError
-from trace_jax.files import claim_folder, staged, staged_files, write_json
+from trace_jax.files import kept_arrays, staged, staged_files, write_json
 
 JOB = {"log": "abc", "settings": {"seed": 0, "lags": (1, 2)}}
 
 HOLDER = f"""
 import sys
 from pathlib import Path
-from trace_jax.files import claim_folder, staged
+from trace_jax.claims import claim_folder
+from trace_jax.files import staged
 
 folder = Path(sys.argv[1])
 with claim_folder(folder, {JOB!r}) as work, staged(folder / "result.json") as draft:
@@ -54,6 +57,25 @@ def test_checkpoints_outlive_an_error_and_belong_to_their_job(tmp_path):
     with pytest.raises(InputError, match="log is 'abc' there and 'xyz' here"):
         run_job(tmp_path, JOB | {"log": "xyz"})
     assert [run_job(tmp_path), run_job(tmp_path)] == [{"step": b"7"}, {}]
+
+
+def test_checkpoints_of_another_release_are_not_used(tmp_path, monkeypatch):
+    with pytest.raises(KeyboardInterrupt), claim_folder(tmp_path / "upgraded", JOB) as work:
+        (work / "step").write_text("7")
+        raise KeyboardInterrupt
+    monkeypatch.setattr(importlib.metadata, "version", lambda _: "99")
+    assert run_job(tmp_path / "upgraded") == run_job(tmp_path / "new") == {}
+    assert contents(tmp_path / "upgraded") == contents(tmp_path / "new")
+
+
+def test_a_damaged_checkpoint_is_named(tmp_path):
+    path = tmp_path / "part.npz"
+    kept_arrays(path, lambda: [range(100)])
+    whole = path.read_bytes()
+    for damaged in (b"", whole[:500], whole[:500] + b"x" + whole[501:]):
+        path.write_bytes(damaged)
+        with pytest.raises(InputError, match=r"part\.npz is damaged"):
+            kept_arrays(path, list)
 
 
 def test_a_job_that_failed_before_it_saved_anything_leaves_the_folder_free(tmp_path):

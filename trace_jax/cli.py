@@ -16,6 +16,7 @@ from typer import Argument, Option
 import trace_jax as tj
 from trace_jax.errors import InputError, TraceError
 from trace_jax.files import cache_compiled_programs, staged
+from trace_jax.printable import printable
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -81,7 +82,7 @@ def fit(
         cache_compiled_programs()
         fitted = tj.fit(events, out, max_lag=max_lag, max_delay=max_delay, links=links, seed=seed)
         typer.echo(messages.about_fit(fitted.describe()))
-        typer.echo(f"Saved the model in {messages.printable(str(out))}.")
+        typer.echo(f"Saved the model in {printable(str(out))}.")
 
 
 @app.command()
@@ -165,14 +166,24 @@ def plain_errors() -> Iterator[None]:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: typer.echo(f"Note: {message}", err=True)  # type: ignore[assignment]
+            warnings.showwarning = lambda message, *_: _tell(f"Note: {message}")  # type: ignore[assignment]
             yield
     except (TraceError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
+        _tell(f"Error: {error}")
+        raise SystemExit(1) from error
+    except (MemoryError, RuntimeError) as error:
+        # JAX has one class for all its runtime errors.
+        if isinstance(error, RuntimeError) and "out of memory" not in str(error).lower():
+            raise
+        _tell("Error: There is not enough memory. Free some, or use a shorter log or a smaller --max-lag.")
         raise SystemExit(1) from error
     except KeyboardInterrupt as interrupt:
-        typer.echo("Interrupted.", err=True)
+        _tell("Interrupted.")
         raise SystemExit(130) from interrupt
+
+
+def _tell(message: str) -> None:
+    typer.echo(printable(message), err=True)
 
 
 def _read(log: Path, sequence: str | None, event: list[str] | None, time: str | None, unit: str | None) -> Any:

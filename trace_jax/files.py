@@ -2,12 +2,13 @@
 
 import json
 import os
-import reprlib
 import shutil
+import tokenize
 import uuid
 import warnings
+import zipfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +16,10 @@ import platformdirs
 
 from trace_jax.errors import InputError
 
-# What we keep in an output folder beside its results.
-_LOCK = ".trace-jax.lock"
-_CLAIM = ".trace-jax.json"
-_WORK = ".trace-jax-work"
 _READY = ".trace-jax-ready"
-_DRAFTS = ".draft-" + "[0-9a-f]" * 8 + "*"
+DRAFTS = ".draft-" + "[0-9a-f]" * 8 + "*"
+# What json, csv, zipfile and NumPy raise on bytes that are not what they should be.
+DAMAGE = (OSError, ValueError, KeyError, TypeError, EOFError, RuntimeError, zipfile.BadZipFile, tokenize.TokenError)
 
 
 def cache_folder() -> Path:
@@ -61,8 +60,11 @@ def write_arrays(path: Path, arrays: Iterable[Any]) -> None:
 def read_arrays(path: Path) -> list[Any]:
     import numpy as np
 
-    with np.load(path) as stored:
-        return list(stored.values())
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as stored:
+            return list(stored.values())
+    except DAMAGE as error:
+        raise InputError(f"The checkpoint {path} is damaged ({error}). Delete it, and run the job again.") from error
 
 
 def kept_arrays(path: Path | None, compute: Callable[[], Iterable[Any]]) -> list[Any]:
@@ -120,92 +122,17 @@ def finish_replacing(folder: Path, last: str) -> None:
     (folder / _READY).rmdir()
 
 
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Keeps other writers out of a folder, and clears the drafts of killed ones. The lock dies with its process."""
-    # It loads asyncio, which commands that only read should not wait for.
-    import filelock
-
-    try:
-        lock = filelock.FileLock(folder / _LOCK).acquire(blocking=False)
-    except filelock.Timeout:
-        raise InputError(f"Another process is writing to {folder}. Wait for it, or use another folder.") from None
-    with lock:
-        _remove_drafts(folder)
-        yield
-
-
-@contextmanager
-def claim_folder(
-    folder: Path, identity: dict[str, Any], identify: Callable[[Path], dict[str, Any]] | None = None
-) -> Iterator[Path]:
-    """Locks an output folder for one job, and yields a folder inside it for checkpoints.
-
-    The checkpoints outlive errors and kills, and go when the job succeeds. A folder that holds other work is refused.
-
-    Args:
-        identity: all that decides the job's result, as JSON values.
-        identify: reads the identity from the results in a folder that was never claimed, such as a copy.
-    """
-    identity = json.loads(json.dumps(identity))
-    # Once before the lock, whose file must not land among other work, and once under it.
-    _refuse_other_work(folder, identity, identify)
-    folder.mkdir(parents=True, exist_ok=True)
-    with locked(folder):
-        _refuse_other_work(folder, identity, identify)
-        write_json(folder / _CLAIM, identity)
-        work = folder / _WORK
-        work.mkdir(exist_ok=True)
-        _remove_drafts(work)
-        try:
-            yield work
-        except BaseException:
-            if not _holds_work(folder):
-                (folder / _CLAIM).unlink()
-                _remove(work)
-            raise
-        # Renamed first, so that a kill leaves no half-deleted checkpoint to resume from.
-        work.rename(_draft_beside(work))
-        _remove_drafts(folder)
-
-
-def _refuse_other_work(
-    folder: Path, identity: dict[str, Any], identify: Callable[[Path], dict[str, Any]] | None
-) -> None:
-    if not _holds_work(folder):
-        return
-    what = "files that are not ours"
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        theirs = identify(folder) if identify and not (folder / _CLAIM).exists() else read_json(folder / _CLAIM)
-        if theirs == identity:
-            return
-        what = "; ".join(_differences(theirs, identity, "the job"))
-    raise InputError(f"{folder} already holds other work: {what}. Give --out a new or empty folder.")
-
-
-def _holds_work(folder: Path) -> bool:
-    if not folder.is_dir():
-        return folder.exists()
-    return not all(
-        path.name in (_LOCK, _CLAIM) or path.match(_DRAFTS) or (path.name == _WORK and is_vacant(path))
-        for path in folder.iterdir()
-    )
-
-
-def _differences(theirs: Any, ours: Any, name: str) -> Iterator[str]:
-    if isinstance(theirs, dict) and isinstance(ours, dict):
-        for key in ours | theirs:
-            yield from _differences(theirs.get(key, "unset"), ours.get(key, "unset"), key)
-    elif theirs != ours:
-        yield f"{name} is {reprlib.repr(theirs)} there and {reprlib.repr(ours)} here"
-
-
 def _draft_beside(path: Path) -> Path:
     return path.with_name(f".draft-{uuid.uuid4().hex[:8]}{path.suffix}")
 
 
-def _remove_drafts(folder: Path) -> None:
-    for draft in folder.glob(_DRAFTS):
+def discard(path: Path) -> None:
+    """Renames before it deletes, so that a kill leaves nothing half-deleted under the old name."""
+    _remove(path.rename(_draft_beside(path)))
+
+
+def remove_drafts(folder: Path) -> None:
+    for draft in folder.glob(DRAFTS):
         _remove(draft)
 
 

@@ -8,9 +8,9 @@ import subprocess
 import pytest
 
 from report.made_runs import AWKWARD_NAMES, awkward_run, make_log, make_run, random_run
+from trace_jax.printable import printable
 from trace_jax.report import page_data
 from trace_jax.report.page import write_page
-from trace_jax.report.text import printable
 
 FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "

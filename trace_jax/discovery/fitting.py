@@ -8,6 +8,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from trace_jax.claims import claim_folder
 from trace_jax.cmi.protocol import Params
 from trace_jax.decoder import recipe
 from trace_jax.decoder.checkpoints import FORMAT_VERSION
@@ -17,7 +18,6 @@ from trace_jax.decoder.training import train_on_rows
 from trace_jax.discovery.model_folder import Fit, save_fit
 from trace_jax.discovery.options import LogSource, Options, as_log, checked_options, has_clock
 from trace_jax.errors import InputError
-from trace_jax.files import claim_folder
 from trace_jax.graphs.counts import is_clear_gain
 from trace_jax.logs import EventLog
 from trace_jax.logs.formats import Source

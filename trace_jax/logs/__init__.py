@@ -1,7 +1,7 @@
 """Reading event logs, and the tables that go with them."""
 
 from trace_jax.logs.event_log import Columns, EventLog
-from trace_jax.logs.inspection import describe, description_text, printable
+from trace_jax.logs.inspection import describe, description_text
 from trace_jax.logs.reading import read_log
 from trace_jax.logs.side_tables import Prior, read_known_edges, read_links, read_prior
 
@@ -11,7 +11,6 @@ __all__ = [
     "Prior",
     "describe",
     "description_text",
-    "printable",
     "read_known_edges",
     "read_links",
     "read_log",

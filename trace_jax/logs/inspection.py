@@ -1,17 +1,15 @@
 """What was read, and how."""
 
-import unicodedata
 from typing import Any
 
 import numpy as np
 
 from trace_jax.logs.event_log import EventLog
 from trace_jax.logs.times import ORDER_ONLY
+from trace_jax.printable import printable
 
 MAX_LISTED = 20
 MAX_NAME_WIDTH = 80
-# Controls, which a terminal obeys, and the characters that hide, reorder or break text.
-UNPRINTABLE_CATEGORIES = ("Cc", "Cf", "Cs", "Zl", "Zp")
 
 
 def describe(log: EventLog) -> dict[str, Any]:
@@ -80,15 +78,3 @@ def _count_lines(facts: dict[str, Any]) -> list[str]:
     if len(counts) > MAX_LISTED:
         lines.append(f"{'':>21}and {len(counts) - MAX_LISTED:,} more, which --json lists")
     return lines
-
-
-def printable(text: str) -> str:
-    r"""The text, with an escape for each character that a terminal would obey.
-
-    >>> print(printable("警報\x1b[2J"))
-    警報\x1b[2J
-    """
-    return "".join(
-        ascii(character)[1:-1] if unicodedata.category(character) in UNPRINTABLE_CATEGORIES else character
-        for character in text
-    )

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from trace_jax.printable import printable
 from trace_jax.report.chains import chain_to, roots_of, strongest_causes
 from trace_jax.report.edges import Edge
 from trace_jax.report.run import Run
-from trace_jax.report.text import amount, counted, duration, printable, section
+from trace_jax.report.text import amount, counted, duration, section
 
 NOTHING_LEARNED = "The model learned nothing from this log, so no pair of events is called."
 

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from trace_jax.graphs.findings import TypeGraph
+from trace_jax.printable import printable
 from trace_jax.report.edges import as_objects
 from trace_jax.report.run import Run
-from trace_jax.report.text import amount, counted, duration, printable, section
+from trace_jax.report.text import amount, counted, duration, section
 
 MAX_CHAIN_SHOWN = 9
 

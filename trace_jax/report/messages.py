@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from trace_jax.logs import EventLog, printable
+from trace_jax.logs import EventLog
+from trace_jax.printable import printable
 from trace_jax.report.edges import DIRECTIONS
 from trace_jax.report.run import Run
 

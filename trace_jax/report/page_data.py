@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from trace_jax.graphs.findings import TypeGraph
+from trace_jax.printable import printable
 from trace_jax.report.edges import DIRECTIONS, delays
 from trace_jax.report.examples import choose_examples
 from trace_jax.report.run import Run
-from trace_jax.report.text import printable
 
 MAX_CALLED_EDGES = 10_000
 MAX_UNCALLED_EDGES = 500

@@ -2,14 +2,13 @@
 
 import math
 import os
-import tokenize
-import zipfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from trace_jax import files
+from trace_jax.claims import claim_folder, locked
 from trace_jax.errors import InputError, MissingFileError
 from trace_jax.report.exports import write_edges, write_graph, write_graphml
 from trace_jax.report.format_1 import EdgesOnlyRun, lacks_scores, read_format_1
@@ -24,14 +23,11 @@ SCORES = "scores.npz"
 Folder: TypeAlias = str | os.PathLike[str]
 RunSource: TypeAlias = Run | EdgesOnlyRun | Folder
 
-# What json, csv, zipfile and NumPy raise on bytes that are not what they should be.
-_DAMAGE = (OSError, ValueError, KeyError, TypeError, EOFError, RuntimeError, zipfile.BadZipFile, tokenize.TokenError)
-
 
 def claim_run_folder(folder: Folder, summary: dict[str, Any]) -> AbstractContextManager[Path]:
-    """`files.claim_folder` for the run of one log with one set of settings. Call `write_run` inside it."""
+    """`claim_folder` for the run of one log with one set of settings. Call `write_run` inside it."""
     identity = _identity(summary | {"format_version": FORMAT_VERSION})
-    return files.claim_folder(Path(folder), identity, lambda found: _identity(files.read_json(found / SUMMARY)))
+    return claim_folder(Path(folder), identity, lambda found: _identity(files.read_json(found / SUMMARY)))
 
 
 def write_run(folder: Folder, run: Run) -> None:
@@ -46,7 +42,7 @@ def rewrite_run(folder: Folder, threshold: float | None = None) -> Run:
     folder = Path(folder)
     if not files.is_half_replaced(folder) and _read_summary(folder)["format_version"] == 1:
         raise lacks_scores()
-    with files.locked(folder):
+    with locked(folder):
         files.finish_replacing(folder, last=SUMMARY)
         run = with_scores(folder)
         run = run if threshold is None else run.with_threshold(threshold)
@@ -125,7 +121,7 @@ def _reading(path: Path) -> Iterator[Path]:
         yield path
     except PermissionError:
         raise
-    except _DAMAGE as error:
+    except files.DAMAGE as error:
         reason = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise InputError(
             f"{path} is missing or damaged ({reason}). Restore it from a copy, or run `trace-jax discover` again."

@@ -1,20 +1,17 @@
-"""Names and numbers as a person reads them, and names kept as text in spreadsheets, terminals and XML."""
+"""Names and numbers as a person reads them, and names kept as text in spreadsheets."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 
 from rich.cells import cell_len
+
+from trace_jax.printable import printable
 
 FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 
 MAX_ROWS_SHOWN = 15
 MAX_PADDING = 48
 _SECONDS_IN = {"d": 86400, "h": 3600, "min": 60}
-
-# Controls, surrogates, unassigned code points, and line and paragraph separators.
-_UNPRINTABLE = ("Cc", "Cs", "Cn", "Zl", "Zp")
-_REORDERING = ("LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI")
 
 
 def formula_safe(name: str) -> str:
@@ -24,20 +21,6 @@ def formula_safe(name: str) -> str:
     ("'=1+1", 'a=1')
     """
     return f"'{name}" if FORMULA.match(name) else name
-
-
-def printable(name: str) -> str:
-    r"""Spells out the characters that would steer a terminal, or that XML forbids. Any script stays as it is.
-
-    >>> print(printable("Störung\x1b[2J\n"))
-    Störung\x1b[2J\n
-    """
-    return name if name.isprintable() else "".join(map(_printable_character, name))
-
-
-def _printable_character(character: str) -> str:
-    steers = unicodedata.category(character) in _UNPRINTABLE or unicodedata.bidirectional(character) in _REORDERING
-    return ascii(character)[1:-1] if steers else character
 
 
 def amount(value: float) -> str:
