@@ -8,6 +8,7 @@ import json
 import random
 from xml.sax.saxutils import quoteattr
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -114,6 +115,24 @@ def test_xes_traces_stay_apart_and_only_their_own_attributes_count(read):
         <trace>{event("a", nested)}{name}</trace><trace/><trace>{name}{event("b")}</trace><trace>{event("c")}</trace>
     </log>"""
     assert read(text, "log.xes") == {"t": ["a"], "t (trace 3)": ["b"], "(trace 4)": ["c"]}
+
+
+def test_xes_globals_fill_in_missing_values_but_no_times(read):
+    def log(*events):
+        defaults = attribute("lifecycle:transition", "complete") + '<date key="time:timestamp" value="1970-01-01"/>'
+        return f"<log><global>{defaults}</global><trace>{attribute('concept:name', 't')}{''.join(events)}</trace></log>"
+
+    started = event("a", attribute("lifecycle:transition", "start"))
+    both = ["concept:name", "lifecycle:transition"]
+    assert read(log(started, event("a")), "log.xes", event_column=both) == {"t": ["a + start", "a + complete"]}
+    with pytest.raises(InputError, match="nothing in the time column"):
+        read(log(event("a", attribute("time:timestamp", "2024-01-31T10:00:00")), started), "log.xes")
+
+
+def test_xes_dates_take_every_form_of_the_schema(write):
+    times = ["2024-01-31T24:00:00Z", "2024-01-31T23:00:00.123456789-01:00", "2024-02-01T14:00:02.5+14:00"]
+    events = "".join(event("a", f'<date key="time:timestamp" value="{time}"/>') for time in times)
+    np.testing.assert_allclose(read_log(write(f"<log>{events}</log>", "log.xes")).times, [0, 0.123456, 2.5], atol=2e-6)
 
 
 def test_a_key_may_first_come_late(write):

@@ -7,10 +7,10 @@ from typing import NoReturn, TextIO
 from xml.parsers import expat
 
 from trace_jax.errors import InputError
-from trace_jax.logs.database import Database, Table
+from trace_jax.logs.database import Database, Table, literal
 from trace_jax.logs.formats.json_lines import read_objects, value_of
 from trace_jax.logs.formats.text import byte_blocks
-from trace_jax.logs.limits import MAX_COLUMNS, MAX_ROW_BYTES, MAX_XML_DEPTH
+from trace_jax.logs.limits import MAX_CELL_BYTES, MAX_COLUMNS, MAX_ROW_BYTES, MAX_XML_DEPTH
 
 TRACE_NAME = "case:concept:name"
 PARENTS = {"trace": (["log"],), "event": (["log"], ["log", "trace"])}
@@ -32,7 +32,18 @@ def open_xes(database: Database, path: Path) -> Table:
     )"""
     cells = [f"coalesce(t{number}, '')" for number in range(len(trace_keys))]
     cells += [f"e{number}" for number in range(len(event_keys))]
-    return Table(trace_keys + event_keys, rows, cells, lambda row: f"The event on line {reader.event_lines[row]}")
+    header = trace_keys + event_keys
+    cells = [_with_default(cell, reader.defaults.get(key)) for key, cell in zip(header, cells, strict=True)]
+    return Table(header, rows, cells, lambda row: f"The event on line {reader.event_lines[row]}")
+
+
+def _with_default(cell: str, default: str | None) -> str:
+    """A global attribute stands in where an event or a trace has no value."""
+    return f"coalesce(nullif({cell}, ''), {literal(default)})" if default else cell
+
+
+def _column(owner: str, key: str) -> str:
+    return f"case:{key.strip()}" if owner == "trace" else key.strip()
 
 
 def _select(path: Path, keys: list[str], prefix: str) -> str:
@@ -52,6 +63,8 @@ class _Reader:
         self.keys: dict[str, dict[str, None]] = {"event": {}, "trace": {}}
         self.attributes: dict[str, dict[str, str]] = {"event": {}, "trace": {}}
         self.sizes = {"event": 0, "trace": 0}
+        self.defaults: dict[str, str] = {}
+        self.scope = "event"
         self.event_lines = array("q")
         self.open_tags: list[str] = []
         self.trace_names: set[str] = set()
@@ -89,6 +102,11 @@ class _Reader:
             self._start_record(tag)
         elif self.open_tags and self.open_tags[-1] in PARENTS and "key" in attributes:
             self._add_attribute(self.open_tags[-1], attributes["key"], attributes.get("value", ""))
+        elif tag == "global":
+            self.scope = attributes.get("scope", "event")
+        # A default date is a placeholder, usually in 1970, and would reorder the events.
+        elif self.open_tags == ["log", "global"] and tag != "date" and "key" in attributes:
+            self._add_default(_column(self.scope, attributes["key"]), attributes.get("value", ""))
         self.open_tags.append(tag)
 
     def _start_record(self, tag: str) -> None:
@@ -101,13 +119,18 @@ class _Reader:
             self.event_lines.append(self.parser.CurrentLineNumber)
 
     def _add_attribute(self, owner: str, key: str, value: str) -> None:
-        key = f"case:{key.strip()}" if owner == "trace" else key.strip()
+        key = _column(owner, key)
         if self.attributes[owner].setdefault(key, value) != value:
             self._refuse(f"The {owner} has two values for {key[:80]!r}. Remove one.")
         self.keys[owner][key] = None
         self.sizes[owner] += len(key) + len(value)
         if self.sizes[owner] > MAX_ROW_BYTES or len(self.keys[owner]) > MAX_COLUMNS:
             self._refuse(f"The limits are {MAX_COLUMNS:,} different keys, and {MAX_ROW_BYTES:,} bytes in one {owner}.")
+
+    def _add_default(self, key: str, value: str) -> None:
+        self.defaults[key] = value
+        if len(self.defaults) > MAX_COLUMNS or len(key) + len(value) > MAX_CELL_BYTES:
+            self._refuse(f"The limits are {MAX_COLUMNS:,} global attributes, of {MAX_CELL_BYTES:,} bytes each.")
 
     def _end(self, _: str) -> None:
         tag = self.open_tags.pop()
