@@ -1,3 +1,4 @@
+import functools
 import json
 import shutil
 from pathlib import Path
@@ -47,18 +48,46 @@ def test_a_missing_checkpoint_is_named(saved):
         tj.load_pretrained(saved)
 
 
-def test_a_damaged_checkpoint_is_named(saved):
-    for file in (saved / "params").rglob("d/*"):
-        file.write_bytes(b"damaged")
-    with pytest.raises(ValueError, match="cannot be opened"):
-        tj.load_pretrained(saved)
+def test_a_flipped_bit_or_a_missing_file_is_named(saved):
+    rng = np.random.default_rng(0)
+    for path in [path for path in saved.glob("params/*/**/*") if path.is_file()]:
+        whole = path.read_bytes()
+        flipped = bytearray(whole)
+        flipped[rng.integers(len(whole))] ^= 1 << rng.integers(8)
+        for damage in (functools.partial(path.write_bytes, flipped), path.unlink):
+            damage()
+            with pytest.raises(ValueError, match=f"{path.relative_to(saved)} is missing, damaged or changed"):
+                tj.load_pretrained(saved)
+        path.write_bytes(whole)
+    assert whole
 
 
-def test_sizes_that_do_not_match_the_parameters_are_named(saved):
+def test_a_changed_description_is_named_but_other_line_ends_and_added_files_are_not(saved):
     description = saved / "model.json"
-    description.write_text(description.read_text().replace('"vocab_size": 11', '"vocab_size": 12'))
-    with pytest.raises(ValueError, match="cannot be opened"):
+    description.write_bytes(description.read_bytes().replace(b"\n", b"\r\n"))
+    (saved / "params" / ".DS_Store").write_text("a file manager's")
+    assert tj.load_pretrained(saved)[0].window == 64
+    description.write_text(description.read_text().replace('"window": 64', '"window": 65'))
+    with pytest.raises(ValueError, match=r"model\.json is missing, damaged or changed"):
         tj.load_pretrained(saved)
+
+
+def test_sizes_that_do_not_match_the_parameters_are_named(tmp_path):
+    description = shutil.copytree(STORED / "format_1", tmp_path / "model") / "model.json"
+    content = json.loads(description.read_text())
+    content["decoder"]["vocab_size"] += 1
+    description.write_text(json.dumps(content))
+    with pytest.raises(ValueError, match="cannot be opened"):
+        tj.load_pretrained(description.parent)
+
+
+@pytest.mark.parametrize("name", ["plant [2024] *", "a\\b", "gs:", "x.__lock"])
+def test_a_path_is_only_a_path_and_stays_out_of_the_files(tmp_path, name, caplog):
+    tj.save_pretrained(tmp_path / name / "model", *fast_model("decoder"))
+    chex.assert_trees_all_equal(tj.load_pretrained(tmp_path / name / "model")[1], fast_model("decoder")[1])
+    assert [path.name for path in tmp_path.iterdir()] == [name]
+    assert not any(b"trace-jax-" in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+    assert not caplog.records
 
 
 def test_a_newer_format_is_named(saved):

@@ -70,6 +70,8 @@ def test_goes_on_from_a_checkpoint_to_the_same_parameters(tmp_path, monkeypatch)
         tj.train_decoder(*arguments, checkpoint=tmp_path / "state.npz")
     chex.assert_trees_all_equal(tj.train_decoder(*arguments, checkpoint=tmp_path / "state.npz"), whole)
     assert len(calls) == 5 + 1
+    with pytest.raises(ValueError, match="checkpoint of another training"):
+        tj.train_decoder(DECODER, KEY, noise[10:], noise[:10], plan, checkpoint=tmp_path / "state.npz")
 
     monkeypatch.setattr(training, "device_mesh", lambda: jax.sharding.Mesh(jax.devices()[:1], ("data",)))
     np.testing.assert_allclose(tj.train_decoder(*arguments).history, whole.history, rtol=1e-3)

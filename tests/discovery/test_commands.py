@@ -5,14 +5,15 @@ import subprocess
 import sys
 from pathlib import Path
 
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 import trace_jax as tj
-from tiny_models import KEY, fast_model
+from tiny_models import KEY, fast_model, random_tokens
 from trace_jax import cli
-from trace_jax.discovery import load_fit
+from trace_jax.discovery import by_order, load_fit, stretches
 from trace_jax.synthetic.planted import Rule, plant_rules
 
 STORED = Path(__file__).parents[1] / "decoder" / "stored"
@@ -137,11 +138,12 @@ def test_the_example_log_gives_its_rules_and_obeys_a_prior(tmp_path, command):
     assert "already exists" in command("example", prior).output
 
 
-def test_a_model_of_format_2_still_opens_with_its_names_and_rates():
-    fitted = load_fit(STORED / "format_2")
+@pytest.mark.parametrize("name", ["format_2", "format_2_checksums"])
+def test_a_model_of_format_2_still_opens_with_its_names_and_rates(name):
+    fitted = load_fit(STORED / name)
     stored = json.loads((STORED / "format_2_logits.json").read_text())
     np.testing.assert_allclose(fitted.decoder(fitted.params, np.array(stored["tokens"])), stored["logits"], atol=1e-4)
-    run = tj.discover(STORED / "format_2_log.csv", model=STORED / "format_2")
+    run = tj.discover(STORED / "format_2_log.csv", model=STORED / name)
     assert run.summary["fit"]["model"] == "rates"
     assert {(edge.cause, edge.effect) for edge in run.edges} == {("spark", "fire")}
 
@@ -153,6 +155,20 @@ def test_a_model_without_names_takes_ids_alone(tmp_path):
     np.testing.assert_allclose(run.pairs.cmi, direct.cmi[:3, 0], rtol=0.15, atol=1e-3)
     with pytest.raises(ValueError, match="has no event names"):
         tj.discover(write_log(tmp_path / "names.csv", ["ab"]), model=tmp_path / "model")
+
+
+def test_a_long_sequence_scores_in_stretches_and_parts_as_it_would_whole(tmp_path, monkeypatch):
+    """With so few types the sums are exact, so the draws do not matter."""
+    tj.save_pretrained(tmp_path / "model", *fast_model("short window"))
+    log = write_log(tmp_path / "log.csv", [random_tokens(length, 11) for length in (3, 64, 16, 17, 1, 40)])
+    whole = tj.discover(log, model=tmp_path / "model", max_lag=3)
+    monkeypatch.setattr(stretches, "SHORTEST_STRETCH", 16)
+    monkeypatch.setattr(stretches, "CONTEXTS_PER_STRETCH", 1)
+    monkeypatch.setattr(by_order, "EVENTS_PER_CHECKPOINT", 20)
+    cut = tj.discover(log, tmp_path / "run", model=tmp_path / "model", max_lag=3)
+    np.testing.assert_array_equal(cut.pairs[:2], whole.pairs[:2])
+    np.testing.assert_allclose(cut.pairs.cmi, whole.pairs.cmi, rtol=1e-3, atol=1e-6)
+    np.testing.assert_allclose(cut.graph.expected, whole.graph.expected, rtol=1e-3)
 
 
 def test_a_long_tail_of_rare_types_does_not_hide_a_rule(tmp_path):
@@ -208,6 +224,17 @@ def test_bad_input_gets_a_message_and_no_traceback(tmp_path, monkeypatch, comman
     result = command("discover", *arguments, "--out", "run")
     assert (result.exit_code, type(result.exception)) == (1, SystemExit)
     assert message in result.stderr
+
+
+def test_a_path_cannot_steer_the_terminal(tmp_path, command):
+    assert r"\x1b]0;title\x07" in command("explain", tmp_path / "\x1b]0;title\x07", "a").stderr
+
+
+def test_a_lack_of_memory_gets_a_message(capsys):
+    for allocate in (np.ones, jnp.ones):
+        with pytest.raises(SystemExit), cli.plain_errors():
+            np.asarray(allocate(10**15))
+        assert "not enough memory" in capsys.readouterr().err
 
 
 def test_help_loads_no_jax():

@@ -11,17 +11,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from trace_jax.discovery import load_fit
-from trace_jax.discovery.options import digest
+from trace_jax.decoder.stored_params import TIMINGS
 from trace_jax.synthetic.planted import Rule, plant_rules
 
 # Checkpoints as often as a long run has them.
 PROGRAM = """
 import runpy, sys
 from trace_jax.decoder import training
-from trace_jax.discovery import scoring
+from trace_jax.discovery import by_order
 from trace_jax.cli import app
-training.SECONDS_PER_CHECKPOINT, scoring.EVENTS_PER_CHECKPOINT = 0, 500
+training.SECONDS_PER_CHECKPOINT, by_order.EVENTS_PER_CHECKPOINT = 0, 500
 if sys.argv[1].endswith(".py"):
     sys.path.insert(0, sys.argv[1].removesuffix("replicate.py"))
     del sys.argv[0]
@@ -33,15 +32,15 @@ REPLICATE = Path(__file__).parents[2] / "experiments" / "replicate.py"
 
 
 def result(folder):
-    """All that a finished folder holds but timings, or None if it is not finished."""
-    if (folder / "model.json").exists():
-        return (folder / "model.json").read_bytes(), digest(load_fit(folder).params)
-    for last in folder.glob("[sr]*.json"):
-        others = {
-            path.name: path.read_bytes() for path in folder.glob("[!.]*") if path.suffix not in (".json", ".html")
-        }
-        return json.loads(last.read_bytes()) | {"seconds": None}, others
-    return None
+    """Every visible file of a finished folder, but for timings; or None if it is not finished."""
+    if not any((folder / name).exists() for name in ("model.json", "summary.json", "results.json")):
+        return None
+    paths = [path for top in folder.glob("[!.]*") for path in (top, *top.rglob("*")) if path.is_file()]
+    return {path.relative_to(folder): without_timings(path) for path in paths if path.name != TIMINGS}
+
+
+def without_timings(path):
+    return json.loads(path.read_bytes()) | {"seconds": None} if path.suffix == ".json" else path.read_bytes()
 
 
 @pytest.mark.parametrize("name", ["discover", "fit", "replicate"])

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import trace_jax as tj
-from trace_jax.rates import Timeline, fit_rates, rate_evidence, times_tell_types
+from trace_jax.rates import Timeline, attribute, fit_rates, rate_evidence, times_tell_types
 from trace_jax.rates.candidates import find_candidates, sources
 
 SPAN = 10**6
@@ -102,7 +102,7 @@ def test_a_cause_many_events_back_in_a_dense_stream(rng):
     log = tj.read_log(frame((0, "cause", cause), (0, "effect", cause + rng.uniform(170, 230, 500)), *others))
     timeline = Timeline(log, max_delay=300)
     fitted = fit_rates(timeline, seed=0)
-    evidence = rate_evidence(timeline, fitted.rates)
+    evidence = rate_evidence(attribute(timeline, fitted.rates))
     assert fitted.tells_types
     assert np.transpose(evidence.select(evidence.z > 4)[:2]).tolist() == [[0, 1]]
 

@@ -29,11 +29,13 @@ def expected_counts(
     is_target: Bool[np.ndarray, "R T"],
     watched: Int[np.ndarray, "V M"],
     max_lag: int,
+    first_row: int = 0,
     progress: bool = True,
 ) -> Float[np.ndarray, "2 V K M"]:
     """Entry `[0, c, k - 1, m]` sums the probability of type `watched[c, m]` over the targets `k` after a `c`.
 
     Entry `[1, ...]` is the same with each `c` replaced by another type. Tokens from `V` up are never causes.
+    A row's draws depend on its number, counted from `first_row`.
     """
     mesh = device_mesh()
     per_chunk = max(tokens_per_chunk(len(watched)) // (is_target.shape[1] * NUM_DRAWS * max_lag), 1)
@@ -43,7 +45,7 @@ def expected_counts(
         for first in range(0, len(tokens), shape[0] * shape[1]):
             numbers = first + np.arange(shape[0] * shape[1]).reshape(shape)
             rows = numbers % len(tokens)
-            chunks = numbers, tokens[rows], is_target[rows] & (numbers < len(tokens))[..., None]
+            chunks = first_row + numbers, tokens[rows], is_target[rows] & (numbers < len(tokens))[..., None]
             sums += np.asarray(_sum_chunks(model, max_lag, mesh, (params, key, watched), chunks))
             advance(numbers.size)
     return sums

@@ -62,6 +62,10 @@ class LagDecoder:
     def window(self) -> int:
         return self.attention.window
 
+    @property
+    def reach(self) -> int:
+        return max(self.attention.reach, self.num_lags - 1)
+
     @jax.jit(static_argnums=0)
     def init(self, key: PRNGKeyArray) -> Params:
         """`fixed` is not trained: it names each rule's effect, or holds V for an unused rule."""

@@ -62,6 +62,11 @@ class Decoder:
         if self.num_heads % self.num_kv_heads:
             raise InputError(f"num_heads ({self.num_heads}) must be a multiple of num_kv_heads ({self.num_kv_heads}).")
 
+    @property
+    def reach(self) -> int:
+        """How many earlier tokens can change a token's logits."""
+        return self.num_layers * (self.window - 1)
+
     @jax.jit(static_argnums=0)
     def init(self, key: PRNGKeyArray) -> Params:
         trunk_key, head_key = jax.random.split(key)

@@ -4,7 +4,7 @@ import math
 
 import jax
 import numpy as np
-from jaxtyping import Float, Int, PRNGKeyArray
+from jaxtyping import Bool, Float, Int, PRNGKeyArray
 
 from trace_jax.cmi.protocol import Params
 from trace_jax.decoder.lag_decoder import MLP_LAGS, LagDecoder
@@ -97,21 +97,21 @@ def initial_params(decoder: LagDecoder, key: PRNGKeyArray, rows: Rows) -> Params
     return params | {"bias": np.log(frequencies, dtype=np.float32), "fixed": {"rule_effects": effects}}
 
 
-def freeze_rare_types(params: Params, rows: Rows) -> Params:
+def freeze_rare_types(params: Params, rows: Rows) -> tuple[Params, Bool[np.ndarray, " V"] | None]:
     """Makes all rare types look alike and stay at their frequency, or the model would memorise each occurrence.
 
-    It adds "trained_types", which training reads and the model does not.
+    Also returns the `trained_types` for training, or None where no type is rare.
     """
     embedding = params["trunk"]["embed"]["embedding"]
     counts = np.bincount(np.append(rows.targets, rows.tokens[:, 0]), minlength=len(embedding))
     is_rare = counts[:, None] < MIN_TRAINED_COUNT
     if not is_rare.any():
-        return params
-    return params | {
+        return params, None
+    alike = {
         "trunk": params["trunk"] | {"embed": {"embedding": np.where(is_rare, embedding[counts.argmin()], embedding)}},
         "mlp_embedding": np.where(is_rare, 0, params["mlp_embedding"]),
-        "trained_types": ~is_rare[:, 0],
     }
+    return params | alike, ~is_rare[:, 0]
 
 
 def _surprises(causes: np.ndarray, effects: np.ndarray, frequencies: np.ndarray) -> tuple[np.ndarray, ...]:

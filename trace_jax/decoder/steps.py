@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import optax
 from jax.sharding import Mesh, PartitionSpec
-from jaxtyping import Array, Float
+from jaxtyping import Array, Bool, Float
 
 from trace_jax.cmi.checks import check_count
 from trace_jax.cmi.chunks import chunked_vmap, tokens_per_chunk
@@ -78,6 +78,7 @@ def take_steps(
     state: optax.OptState,
     batches: Rows,
     count: int,
+    trained_types: Bool[Array, " V"] | None,
 ) -> tuple[Params, optax.OptState, Float[Array, ""]]:
     """Takes a step on each of the first `count` batches. One call reuses its buffers, which a CPU needs."""
 
@@ -99,8 +100,8 @@ def take_steps(
         for name in grads.keys() & SPARSE_PATHS:
             grads[name] += plan.sparsity * jnp.sign(params[name]) / (SMALL_WEIGHT + jnp.abs(params[name]))
         updates, state = _optimizer(plan).update(grads, state, _trainable(params))
-        if "trained_types" in params:
-            updates = only_for_types(updates, params["trained_types"])
+        if trained_types is not None:
+            updates = only_for_types(updates, trained_types)
         return params | optax.apply_updates(_trainable(params), updates), state, total + loss
 
     params, state, total = jax.lax.fori_loop(0, count, step, (params, state, jnp.zeros((), jnp.float32)))
@@ -108,7 +109,7 @@ def take_steps(
 
 
 def _trainable(params: Params) -> Params:
-    return {name: part for name, part in params.items() if name not in ("fixed", "trained_types")}
+    return {name: part for name, part in params.items() if name != "fixed"}
 
 
 def _fill_devices(batch: Rows, num_devices: int) -> Rows:

@@ -10,13 +10,14 @@ import jax
 import numpy as np
 import optax
 from jax.sharding import NamedSharding, PartitionSpec
-from jaxtyping import ArrayLike, Float, Int, PRNGKeyArray
+from jaxtyping import ArrayLike, Bool, Float, Int, PRNGKeyArray
 
 from trace_jax.cmi.devices import device_mesh
 from trace_jax.cmi.protocol import Params
 from trace_jax.decoder.rows import Rows, cut_sequences
 from trace_jax.decoder.steps import AnyDecoder, TrainingPlan, event_losses, initial_state, take_steps
-from trace_jax.errors import TrainingDivergedError
+from trace_jax.digests import digest
+from trace_jax.errors import InputError, TrainingDivergedError
 from trace_jax.files import read_arrays, write_arrays
 from trace_jax.progress import progress_bar
 
@@ -65,7 +66,8 @@ def train_decoder(
 ) -> Trained:
     """Trains from scratch on sequences of any lengths, on all devices. Raises `TrainingDivergedError` on a NaN loss.
 
-    `checkpoint` names a file that is rewritten every few seconds. The same call goes on from it.
+    `checkpoint` names a file that is rewritten every few seconds. The same call goes on from it, and any
+    other call is refused.
     """
     rows = cut_sequences(sequences, decoder.vocab_size, decoder.window, "training")
     validation_rows = cut_sequences(validation_sequences, decoder.vocab_size, decoder.window, "validation")
@@ -83,14 +85,19 @@ def train_on_rows(
     plan: TrainingPlan,
     checkpoint: Path | None = None,
     progress: bool = True,
+    trained_types: Bool[np.ndarray, " V"] | None = None,
 ) -> Trained:
-    """`train_decoder` from given parameters, on rows that are already cut."""
+    """`train_decoder` from given parameters, on rows that are already cut.
+
+    Of a `LagDecoder`, what belongs to a type outside `trained_types` stays as it is.
+    """
     calls = _batch_order(key, len(rows.tokens), plan)
     steps = np.minimum(np.arange(len(calls) + 1) * calls.shape[1], plan.num_steps).tolist()
     evaluate_after = {math.ceil(len(calls) * (i + 1) / plan.num_evaluations) for i in range(plan.num_evaluations)}
     now = _Progress(0, params, initial_state(plan, params), params, params, np.full(len(calls) + 1, np.inf))
+    job = digest((repr((decoder, plan)), calls, rows, validation_rows)) if checkpoint else ""
     if checkpoint and checkpoint.exists():
-        now = _restore(checkpoint, now)
+        now = _restore(checkpoint, job, now)
     mesh, saved_at = device_mesh(), time.monotonic()
     params, state = jax.device_put(jax.device_get((now.params, now.state)), NamedSharding(mesh, PartitionSpec()))
 
@@ -99,7 +106,8 @@ def train_on_rows(
         while now.num_calls < len(calls) and now.evaluations_since_best < plan.patience:
             call = now.num_calls + 1
             count = steps[call] - steps[call - 1]
-            params, state, loss = take_steps(decoder, plan, mesh, params, state, rows.select(calls[call - 1]), count)
+            batches = rows.select(calls[call - 1])
+            params, state, loss = take_steps(decoder, plan, mesh, params, state, batches, count, trained_types)
             advance(count, f"loss {_require_finite(float(loss), steps[call]):.3f}")
             mean = _toward(now.mean_params, params, min(MEAN_RECENCY / call, 1)) if plan.averaged else params
             now = now._replace(num_calls=call, params=params, state=state, mean_params=mean)
@@ -108,7 +116,7 @@ def train_on_rows(
                 now.losses[call] = _require_finite(_mean_loss(decoder, weights, validation_rows), steps[call])
                 now = now._replace(best_params=weights) if now.losses.argmin() == call else now
             if checkpoint and time.monotonic() - saved_at > SECONDS_PER_CHECKPOINT:
-                write_arrays(checkpoint, jax.tree.leaves(now))
+                write_arrays(checkpoint, [job, *jax.tree.leaves(now)])
                 saved_at = time.monotonic()
 
     history = tuple((step, loss) for step, loss in zip(steps, now.losses.tolist(), strict=True) if loss < math.inf)
@@ -140,8 +148,11 @@ def _toward(mean: Params, params: Params, share: float) -> Params:
     return jax.tree.map(moved, *jax.device_get((mean, params)))
 
 
-def _restore(checkpoint: Path, like: _Progress) -> _Progress:
-    restored = jax.tree.unflatten(jax.tree.structure(like), read_arrays(checkpoint))
+def _restore(checkpoint: Path, job: str, like: _Progress) -> _Progress:
+    stored = read_arrays(checkpoint)
+    if [str(array) for array in stored[:1]] != [job]:
+        raise InputError(f"{checkpoint} is the checkpoint of another training. Delete it, or name another file.")
+    restored = jax.tree.unflatten(jax.tree.structure(like), stored[1:])
     return restored._replace(num_calls=int(restored.num_calls))
 
 

@@ -1,8 +1,7 @@
 """`fit`: training the decoder on a log, and deciding whether its times call for the rates model."""
 
-import contextlib
 import os
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -16,12 +15,13 @@ from trace_jax.decoder.rows import Rows
 from trace_jax.decoder.steps import AnyDecoder, event_losses
 from trace_jax.decoder.training import train_on_rows
 from trace_jax.discovery.model_folder import Fit, save_fit
-from trace_jax.discovery.options import LogSource, Options, as_log, checked_options, has_clock
+from trace_jax.discovery.options import LogSource, as_log, checked_options, has_clock
+from trace_jax.discovery.task import Task, claimed_task
 from trace_jax.errors import InputError
+from trace_jax.files import kept_arrays
 from trace_jax.graphs.counts import is_clear_gain
-from trace_jax.logs import EventLog
 from trace_jax.logs.formats import Source
-from trace_jax.rates import RatesFit, Timeline, fit_rates, is_watched_throughout, times_tell_types
+from trace_jax.rates import Rates, RatesFit, fit_rates, is_watched_throughout, times_tell_types
 
 
 def fit(
@@ -43,17 +43,17 @@ def fit(
     log = as_log(log, columns)
     options = checked_options(log, max_lag, max_delay, links, seed, progress)
     identity = {"model_format": FORMAT_VERSION, "log_fingerprint": log.fingerprint(), "settings": options.settings()}
-    # Of several hosts, only the first writes.
-    writes = jax.process_index() == 0
-    with claim_folder(Path(out), identity) if out is not None and writes else contextlib.nullcontext() as work:
-        fitted = with_rates(fit_decoder(log, options, work), log, options)
-        if work:
-            save_fit(work.parent, fitted)
+    with claimed_task(log, options, out, lambda folder: claim_folder(folder, identity)) as task:
+        decoder = fit_decoder(task)
+        model, why = choose_model(task, lambda: decoder)
+        fitted = decoder._replace(rates=model if isinstance(model, RatesFit) else None, why=why)
+        if task.out:
+            save_fit(task.out, fitted)
     return fitted
 
 
-def fit_decoder(log: EventLog, options: Options, work: Path | None) -> Fit:
-    rows, held_out = split_rows(log, options)
+def fit_decoder(task: Task) -> Fit:
+    log, options, (rows, held_out) = task.log, task.options, task.split_rows()
     size, window = len(log.event_names), recipe.choose_window(log.starts, options.num_lags)
     if not len(rows.tokens):
         raise InputError(
@@ -61,19 +61,11 @@ def fit_decoder(log: EventLog, options: Options, work: Path | None) -> Fit:
             f"events, or one of more than {window + 1}."
         )
     decoder = recipe.size_decoder(size, log.num_events, window, options.num_lags)
-    params = recipe.freeze_rare_types(recipe.initial_params(decoder, options.key(b"init"), rows), rows)
-    # The other hosts could not follow the first from its checkpoint.
-    checkpoint = work / "training.npz" if work and jax.process_count() == 1 else None
-    plan = recipe.plan_training(rows, size)
-    trained = train_on_rows(decoder, params, options.key(b"rows"), rows, held_out, plan, checkpoint, options.progress)
-    trained.params.pop("trained_types", None)
+    params, trained_types = recipe.freeze_rare_types(recipe.initial_params(decoder, options.key(b"init"), rows), rows)
+    plan, key, checkpoint = recipe.plan_training(rows, size), options.key(b"rows"), task.checkpoint("training")
+    trained = train_on_rows(decoder, params, key, rows, held_out, plan, checkpoint, options.progress, trained_types)
     measures = measure(decoder, trained.params, rows, held_out)
     return Fit(decoder, trained.params, *measures, list(map(list, trained.history)), log.event_names, log.time_unit)
-
-
-def split_rows(log: EventLog, options: Options) -> tuple[Rows, Rows]:
-    """The rows to train on, and those held out."""
-    return recipe.hold_out(recipe.cut_log(log.events, log.starts, options.num_lags), options.seed)
 
 
 def measure(decoder: AnyDecoder, params: Params, rows: Rows, held_out: Rows) -> tuple[float, float, bool]:
@@ -83,28 +75,24 @@ def measure(decoder: AnyDecoder, params: Params, rows: Rows, held_out: Rows) -> 
     return float(losses.mean()), float(by_frequency.mean()), is_clear_gain(by_frequency - losses)
 
 
-def reason_for_rates(log: EventLog, options: Options) -> str | None:
-    """Why the log needs the rates model, if that is plain before any training."""
-    if options.links is not None:
-        return "only times relate the events of linked sequences"
-    if has_clock(log) and is_watched_throughout(log) and times_tell_types(log):
-        return "the sequences run through most of the log's time, and their gaps depend on the types"
-    return None
-
-
-def with_rates(fitted: Fit, log: EventLog, options: Options) -> Fit:
-    """Adds the rates model where it is the better one, and says why."""
-    if why := reason_for_rates(log, options):
-        return fitted._replace(rates=fit_log_rates(log, options), why=why)
-    if not has_clock(log):
-        return fitted._replace(why="the log gives only the order of its events")
-    rates = fit_log_rates(log, options)
+def choose_model(task: Task, get_decoder: Callable[[], Fit]) -> tuple[Fit | RatesFit, str]:
+    """The better model for the log, and why. The decoder is not asked for where the rates plainly are."""
+    if not has_clock(task.log):
+        return get_decoder(), "the log gives only the order of its events"
+    rates = _fit_rates(task)
+    if task.options.links is not None:
+        return rates, "only times relate the events of linked sequences"
+    if is_watched_throughout(task.log) and times_tell_types(task.log):
+        return rates, "the sequences run through most of the log's time, and their gaps depend on the types"
+    decoder = get_decoder()
     if not (rates.learned and rates.tells_types):
-        return fitted._replace(why="the times do not help to predict which event comes")
-    gain, decoder_gain = (model.frequency_loss - model.validation_loss for model in (rates, fitted))
+        return decoder, "the times do not help to predict which event comes"
+    gain, decoder_gain = (model.frequency_loss - model.validation_loss for model in (rates, decoder))
     why = f"times tell {gain:.2f} nats about which event comes, and order tells {decoder_gain:.2f}"
-    return fitted._replace(rates=rates if gain > max(decoder_gain, 0) else None, why=why)
+    return rates if gain > max(decoder_gain, 0) else decoder, why
 
 
-def fit_log_rates(log: EventLog, options: Options) -> RatesFit:
-    return fit_rates(Timeline(log, options.links, options.max_delay, options.max_lag), options.seed)
+def _fit_rates(task: Task) -> RatesFit:
+    leaves = kept_arrays(task.checkpoint("rates"), lambda: jax.tree.leaves(fit_rates(task.timeline, task.options.seed)))
+    count = len(Rates._fields)
+    return RatesFit(Rates(*leaves[:count]), *(np.asarray(measure).item() for measure in leaves[count:]))

@@ -1,7 +1,6 @@
 """What `fit` returns, and its folder: a saved decoder with the log's vocabulary and, if chosen, the rates."""
 
 import os
-import zipfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +10,7 @@ from trace_jax.cmi.protocol import Params
 from trace_jax.decoder.checkpoints import DESCRIPTION, load_pretrained, write_decoder
 from trace_jax.decoder.steps import AnyDecoder
 from trace_jax.errors import InputError
-from trace_jax.files import read_json, staged_files
+from trace_jax.files import DAMAGE, read_json, staged_files
 from trace_jax.rates import Rates, RatesFit
 
 RATES = "rates.npz"
@@ -75,6 +74,6 @@ def load_fit(folder: str | os.PathLike[str]) -> Fit | tuple[AnyDecoder, Params]:
         fitted = Fit(decoder, params, **about)
         if len(set(fitted.event_names)) != decoder.vocab_size:
             raise ValueError("its event names do not match its size")
-    except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+    except DAMAGE as error:
         raise InputError(f"The model in {folder} cannot be opened: {error}") from error
     return fitted

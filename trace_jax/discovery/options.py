@@ -1,7 +1,6 @@
 """The arguments that `fit` and `discover` share."""
 
 import dataclasses
-import hashlib
 import math
 from typing import Any, TypeAlias
 
@@ -10,6 +9,7 @@ import numpy as np
 from jaxtyping import Int, PRNGKeyArray
 
 from trace_jax.cmi.checks import check_count
+from trace_jax.digests import digest
 from trace_jax.errors import InputError
 from trace_jax.logs import EventLog, read_links, read_log
 from trace_jax.logs.formats import Source
@@ -70,11 +70,3 @@ def checked_options(
             "order. Name a column of numbers or unambiguous dates with --time-column."
         )
     return Options(max_lag and int(max_lag), max_delay and float(max_delay), pairs, int(seed), progress)
-
-
-def digest(tree: Any) -> str:
-    """A short hash of a tree of arrays, so that a changed input is noticed."""
-    hashed = hashlib.sha256()
-    for leaf in map(np.asarray, jax.tree.leaves(tree)):
-        hashed.update(repr(leaf.shape).encode() + leaf.tobytes())
-    return hashed.hexdigest()[:16]

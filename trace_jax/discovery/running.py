@@ -1,24 +1,27 @@
 """`discover`: from a log to a run."""
 
-import contextlib
+import functools
 import importlib.metadata
 import os
 import time
-from pathlib import Path
 from typing import Any, TypeAlias, get_args
 
-import jax
 import numpy as np
 
 from trace_jax.cmi.checks import check_choice
 from trace_jax.cmi.interventions import Intervention
+from trace_jax.digests import digest
 from trace_jax.discovery import fitting
+from trace_jax.discovery.by_order import score_with_decoder
+from trace_jax.discovery.by_time import score_with_rates
+from trace_jax.discovery.findings import NOTHING, Findings
 from trace_jax.discovery.model_folder import Fit, describe_fit, load_fit
-from trace_jax.discovery.options import LogSource, Options, as_log, checked_options, digest, has_clock
-from trace_jax.discovery.scoring import NOTHING, Findings, score_with_decoder, score_with_rates
+from trace_jax.discovery.options import LogSource, Options, as_log, checked_options, has_clock
+from trace_jax.discovery.task import Task, claimed_task
 from trace_jax.discovery.vocabulary import Translation, names_of_ids, translate
 from trace_jax.errors import InputError
-from trace_jax.graphs.type_graph import FALSE_DISCOVERY_RATE, NO_PAIRS, Evidence, call_edges, pair_codes
+from trace_jax.graphs.pair_codes import pair_codes
+from trace_jax.graphs.type_graph import FALSE_DISCOVERY_RATE, NO_PAIRS, Evidence, call_edges
 from trace_jax.logs import EventLog, Prior, read_prior
 from trace_jax.logs.formats import Source
 from trace_jax.rates import RatesFit
@@ -70,17 +73,15 @@ def discover(
     }
     summary: dict[str, Any] = {"log_fingerprint": log.fingerprint(), "settings": settings}
 
-    # Of several hosts, only the first writes, and none keeps checkpoints that the others could not follow.
-    writes = out is not None and jax.process_index() == 0
-    with claim_run_folder(out, summary) if out is not None and writes else contextlib.nullcontext() as work:
-        checkpoints = work if jax.process_count() == 1 else None
-        found, facts = _find(translation.to_model(log), given, intervention, options, checkpoints)
+    claim = functools.partial(claim_run_folder, summary=summary)
+    with claimed_task(translation.to_model(log), options, out, claim) as task:
+        found, facts = _find(task, given, intervention)
         found = _without_forbidden(_in_log_types(found, log, translation), log, rules)
         summary |= _describe(log, translation) | facts | {"threshold": found.threshold._asdict()}
         run = Run(log, found.pairs, call_edges(found.evidence, found.ties, len(log.event_names), *rules), summary)
         summary["num_edges"] = run.num_edges
-        if work:
-            write_run(work.parent, run)
+        if task.out:
+            write_run(task.out, run)
     return run
 
 
@@ -90,46 +91,41 @@ def _open_model(model: ModelSource, log: EventLog, options: Options) -> Fit:
         return opened
     decoder, params = opened
     names = names_of_ids(log, decoder.vocab_size)
-    rows, held_out = fitting.split_rows(translate(log, names).to_model(log), options)
+    rows, held_out = Task(translate(log, names).to_model(log), options).split_rows()
     losses = fitting.measure(decoder, params, rows, held_out)[:2] if len(held_out.tokens) else (0.0, 0.0)
     return Fit(decoder, params, *losses, True, [], names, why="it was given, and its loss is measured on this log")
 
 
-def _find(
-    log: EventLog, given: Fit | None, intervention: Intervention, options: Options, work: Path | None
-) -> tuple[Findings, dict[str, Any]]:
+def _find(task: Task, given: Fit | None, intervention: Intervention) -> tuple[Findings, dict[str, Any]]:
     """The findings, and what summary.json says of the model and the time taken."""
-    started, has_pairs = time.perf_counter(), log.num_events > len(log.sequence_names)
-    if not (has_pairs or options.links is not None):
+    started, has_pairs = time.perf_counter(), task.log.num_events > len(task.log.sequence_names)
+    if not (has_pairs or task.options.links is not None):
         return NOTHING, {"fit": None, "seconds": {"fit": 0.0, "score": 0.0}}
-    model, why = _choose_model(log, given, intervention, options, work)
+    model, why = _choose_model(task, given, intervention)
     fitted = time.perf_counter()
     if not model.learned:
         found = NOTHING
     elif isinstance(model, Fit):
-        found = score_with_decoder(log, model, intervention, options, work)
+        found = score_with_decoder(task, model, intervention)
     else:
-        found = score_with_rates(log, model.rates, options)
+        found = score_with_rates(task, model.rates, is_fitted_here=not given or model is not given.rates)
     seconds = {"fit": round(fitted - started, 2), "score": round(time.perf_counter() - fitted, 2)}
     return found, {"fit": describe_fit(model, why), "seconds": seconds}
 
 
-def _choose_model(
-    log: EventLog, fitted: Fit | None, intervention: Intervention, options: Options, work: Path | None
-) -> tuple[Fit | RatesFit, str]:
+def _choose_model(task: Task, given: Fit | None, intervention: Intervention) -> tuple[Fit | RatesFit, str]:
     """The decoder or the rates, fitted now unless the given model has what the options ask for; and why."""
+
+    def decoder() -> Fit:
+        return given or fitting.fit_decoder(task)
+
     if intervention == "staircase":
-        return fitted or fitting.fit_decoder(log, options, work), "the staircase uses the order alone"
-    if fitted and fitted.rates and _rates_apply(fitted.rates, fitted.time_unit, log, options):
-        return fitted.rates, fitted.why
-    needs_fit = fitted is None or fitted.rates or options.links is not None
-    if needs_fit and (why := fitting.reason_for_rates(log, options)):
-        return fitting.fit_log_rates(log, options), why
-    if needs_fit:
-        decoder = fitted._replace(rates=None) if fitted else fitting.fit_decoder(log, options, work)
-        fitted = fitting.with_rates(decoder, log, options)
-    assert fitted
-    return fitted.rates or fitted, fitted.why
+        return decoder(), "the staircase uses the order alone"
+    if given and given.rates and _rates_apply(given.rates, given.time_unit, task.log, task.options):
+        return given.rates, given.why
+    if given and not given.rates and task.options.links is None:
+        return given, given.why
+    return fitting.choose_model(task, decoder)
 
 
 def _rates_apply(fitted: RatesFit, time_unit: str | None, log: EventLog, options: Options) -> bool:

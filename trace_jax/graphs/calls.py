@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from trace_jax.errors import InputError
 from trace_jax.graphs.findings import CellScores
+from trace_jax.graphs.pair_codes import pair_codes, split_codes
 
 MARGIN = 0.05
 """The paper's δ: the smallest effect, in nats, that counts as an edge."""
@@ -25,11 +26,11 @@ def call_pairs(result: CellScores, threshold: ArrayLike = MARGIN) -> Bool[np.nda
 
 
 def edge_codes(tokens: ArrayLike, called: ArrayLike) -> Int[np.ndarray, " E"]:
-    """The summary graph's edges as sorted, distinct numbers, with the cause in the upper 32 bits."""
+    """The summary graph's edges as sorted, distinct `pair_codes`."""
     tokens = np.asarray(tokens, np.int64)
     positions, columns = np.nonzero(np.asarray(called))
     causes, effects = tokens[positions], tokens[positions + columns + 1]
-    return np.unique((causes << 32 | effects)[causes != effects])
+    return np.unique(pair_codes(causes, effects)[causes != effects])
 
 
 def summary_graph(tokens: ArrayLike, called: ArrayLike) -> Int[np.ndarray, "E 2"]:
@@ -38,7 +39,7 @@ def summary_graph(tokens: ArrayLike, called: ArrayLike) -> Int[np.ndarray, "E 2"
     >>> summary_graph([7, 7, 2, 7, 2], [[True], [True], [False], [True], [False]]).tolist()
     [[7, 2]]
     """
-    return np.stack(np.divmod(edge_codes(tokens, called), 1 << 32), axis=1)
+    return np.stack(split_codes(edge_codes(tokens, called)), axis=1)
 
 
 def edge_support(sequences: Iterable[ArrayLike], called: Iterable[ArrayLike]) -> dict[tuple[int, int], int]:

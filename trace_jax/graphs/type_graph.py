@@ -7,6 +7,7 @@ import scipy.special
 from jaxtyping import Bool, Float, Int
 
 from trace_jax.graphs.findings import TypeGraph
+from trace_jax.graphs.pair_codes import pair_codes, split_codes
 
 FALSE_DISCOVERY_RATE = 0.05
 MIN_RATIO = 1.5
@@ -47,7 +48,7 @@ class Evidence(NamedTuple):
     def including(self, pairs: Int[np.ndarray, "n 2"]) -> "Evidence":
         """Adds a row with no evidence for each of these pairs that has none."""
         missing = np.setdiff1d(pair_codes(*pairs.T), pair_codes(self.cause, self.effect))
-        blank = blank_evidence(*np.divmod(missing, 1 << 32))
+        blank = blank_evidence(*split_codes(missing))
         return Evidence(*map(np.append, self, blank))
 
 
@@ -123,7 +124,3 @@ def q_values(z: Float[np.ndarray, " n"], num_tests: int) -> Float[np.ndarray, " 
     q = np.empty(len(z))
     q[order] = np.minimum.accumulate(scaled[::-1])[::-1]
     return np.minimum(q, 1)
-
-
-def pair_codes(cause: np.ndarray, effect: np.ndarray) -> Int[np.ndarray, " n"]:
-    return cause.astype(np.int64) << 32 | effect

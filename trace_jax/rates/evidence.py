@@ -9,6 +9,7 @@ from jaxtyping import Float, Int
 from trace_jax.cmi.bernoulli import bernoulli_kl
 from trace_jax.graphs.counts import group_medians
 from trace_jax.graphs.findings import ScoredPairs
+from trace_jax.graphs.pair_codes import pair_codes, split_codes
 from trace_jax.graphs.type_graph import Evidence
 from trace_jax.rates.model import Rates, Terms, background_rates, find_terms, shrunk_excitation, sum_by_effect
 from trace_jax.rates.timeline import Timeline
@@ -18,13 +19,14 @@ SMALLEST_KEPT_SHARE = 0.01
 MIN_GAIN_OF_REVERSE = 0.5
 
 
-class _Attribution(NamedTuple):
+class Attribution(NamedTuple):
     """Each term's part of its effect's rate. A `bundle` joins the terms of one effect whose causes have one type."""
 
+    timeline: Timeline
     terms: Terms
     added: Float[np.ndarray, " P"]
     bundle: Int[np.ndarray, " P"]
-    bundle_codes: Int[np.ndarray, " U"]  # effect · V + the causes' type
+    bundle_codes: Int[np.ndarray, " U"]  # of the effect and the causes' type
     background: Float[np.ndarray, " E"]
     rate: Float[np.ndarray, " E"]
 
@@ -33,14 +35,13 @@ class _Attribution(NamedTuple):
         return self.added / self.rate[self.terms.effect]
 
 
-def score_occurrences(timeline: Timeline, rates: Rates) -> ScoredPairs:
+def score_occurrences(found: Attribution) -> ScoredPairs:
     """The CMI of each pair whose cause has a share `r` of at least 1% in the effect's rate.
 
     Over a time in which one effect is expected, it comes with probability `1 - e⁻¹`, and without the cause
     `1 - e^-(1-r)`. The CMI is the Bernoulli KL between the two, which passes δ at about r = 0.37.
     """
-    found = _attribute(timeline, rates)
-    cause, effect, sequence = found.terms.cause, found.terms.effect, timeline.log.sequence_of
+    cause, effect, sequence = found.terms.cause, found.terms.effect, found.timeline.log.sequence_of
     # A tied cause that the file lists after its effect counts in the graph, but has no place in a chain of positions.
     is_listed_first = (cause < effect) | (sequence[cause] != sequence[effect])
     (kept,) = np.nonzero((found.shares >= SMALLEST_KEPT_SHARE) & is_listed_first)
@@ -50,12 +51,12 @@ def score_occurrences(timeline: Timeline, rates: Rates) -> ScoredPairs:
     return ScoredPairs(cause[kept], effect[kept], cmi, np.ones(len(kept), np.int8), np.zeros_like(cmi))
 
 
-def rate_evidence(timeline: Timeline, rates: Rates) -> Evidence:
+def rate_evidence(found: Attribution) -> Evidence:
     """Scores each pair of types by the log-likelihood lost when every such cause is deleted."""
-    found, size = _attribute(timeline, rates), timeline.num_types
+    timeline = found.timeline
     events, weights = timeline.log.events, timeline.weights
-    effect, cause_type = np.divmod(found.bundle_codes, size)
-    codes, pair = np.unique(cause_type * size + events[effect], return_inverse=True)
+    effect, cause_type = split_codes(found.bundle_codes)
+    codes, pair = np.unique(pair_codes(cause_type, events[effect]), return_inverse=True)
 
     def total(values: Float[np.ndarray, " U"] | None) -> Float[np.ndarray, " G"]:
         return np.bincount(pair, values, len(codes))
@@ -63,8 +64,8 @@ def rate_evidence(timeline: Timeline, rates: Rates) -> Evidence:
     rate = found.rate[effect]
     left = np.maximum(rate - np.bincount(found.bundle, found.added), found.background[effect])
     made = total(weights[effect] * (1 - left / rate))
-    of_type = np.bincount(events, weights, size)
-    num_causes, num_effects = of_type[codes // size], of_type[codes % size]
+    of_type = np.bincount(events, weights)
+    num_causes, num_effects = (of_type[types] for types in split_codes(codes))
     # What is left of the effect's rate is scaled up to make the events that the cause no longer does.
     refit = -scipy.special.xlog1py(num_effects, -np.minimum(made / num_effects, 1 - 0.5 / (1 + num_effects)))
     z = np.sqrt(2 * np.maximum(total(weights[effect] * np.log(rate / left)) - refit, 0))
@@ -74,7 +75,7 @@ def rate_evidence(timeline: Timeline, rates: Rates) -> Evidence:
     own = telling & (timeline.log.sequence_of[terms.cause] == timeline.log.sequence_of[terms.effect])
     delays = timeline.times[terms.effect] - timeline.times[terms.cause]
     evidence = Evidence(
-        *np.divmod(codes, size),
+        *split_codes(codes),
         z=z,
         outweighed=np.zeros(len(codes), bool),
         strength=made / num_causes,
@@ -88,7 +89,7 @@ def rate_evidence(timeline: Timeline, rates: Rates) -> Evidence:
     return evidence._replace(outweighed=z**2 < MIN_GAIN_OF_REVERSE * evidence.reversed(z) ** 2)
 
 
-def _attribute(timeline: Timeline, rates: Rates) -> _Attribution:
+def attribute(timeline: Timeline, rates: Rates) -> Attribution:
     """Splits each event's rate, with its own part taken out of the model so that no event vouches for itself."""
     terms, weights = find_terms(timeline, rates), timeline.weights
     added = rates.excitation().ravel()[terms.cell] * terms.scale
@@ -97,7 +98,7 @@ def _attribute(timeline: Timeline, rates: Rates) -> _Attribution:
         background, _ = background_rates(timeline, unexplained)
         unexplained = weights * background / (background + excited)
 
-    codes, bundle = np.unique(terms.effect * timeline.num_types + timeline.log.events[terms.cause], return_inverse=True)
+    codes, bundle = np.unique(pair_codes(terms.effect, timeline.log.events[terms.cause]), return_inverse=True)
     own = np.bincount(bundle, added * (weights / (background + excited))[terms.effect])[bundle]
     group = terms.cell // len(rates.bin_ends)
     added = terms.scale * shrunk_excitation(
@@ -106,4 +107,5 @@ def _attribute(timeline: Timeline, rates: Rates) -> _Attribution:
         rates.common_profiles().ravel()[terms.cell],
         rates.exposure[group],
     )
-    return _Attribution(terms, added, bundle, codes, background, background + sum_by_effect(timeline, terms, added))
+    rate = background + sum_by_effect(timeline, terms, added)
+    return Attribution(timeline, terms, added, bundle, codes, background, rate)

@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from trace_jax.graphs.counts import is_clear_gain
-from trace_jax.rates.evidence import rate_evidence
+from trace_jax.rates.evidence import attribute, rate_evidence
 from trace_jax.rates.model import (
     Rates,
     background_rates,
@@ -63,7 +63,7 @@ def fit_rates(timeline: Timeline, seed: int) -> RatesFit:
     max_hops = max(trials, key=lambda hops: trials[hops].gains @ weights)
     trial = trials[max_hops]
 
-    evidence = rate_evidence(timeline, trial.rates)
+    evidence = rate_evidence(attribute(timeline, trial.rates))
     is_lead = (evidence.z > np.maximum(MIN_LEAD_Z, evidence.reversed(evidence.z))) & (evidence.cause != evidence.effect)
     leads = np.stack([evidence.cause, evidence.effect], axis=1)[is_lead]
     rates, _ = _maximise(timeline, _first_guess(timeline, max_hops, leads), timeline.weights)

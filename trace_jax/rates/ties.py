@@ -5,6 +5,7 @@ import scipy.sparse
 from jaxtyping import Int
 
 from trace_jax.graphs.counts import count_z
+from trace_jax.graphs.pair_codes import pair_codes, split_codes
 from trace_jax.graphs.type_graph import MIN_RATIO, Evidence, blank_evidence
 from trace_jax.rates.timeline import Timeline
 
@@ -16,9 +17,9 @@ def tie_evidence(timeline: Timeline) -> Evidence:
     bins, _ = timeline.bins_and_scales(first, second)
     close = (bins <= 1) & (hops == 0) & (log.events[first] != log.events[second])
     first, second, is_tie = first[close], second[close], bins[close] == 0
-    low, high = np.sort([log.events[first], log.events[second]], axis=0).astype(np.int64)
-    codes, pair = np.unique(low * size + high, return_inverse=True)
-    blank = blank_evidence(*np.divmod(codes, size))
+    low, high = np.sort([log.events[first], log.events[second]], axis=0)
+    codes, pair = np.unique(pair_codes(low, high), return_inverse=True)
+    blank = blank_evidence(*split_codes(codes))
     if not is_tie.any():
         return blank.select(blank.z > 0)
 

@@ -6,6 +6,7 @@ import numpy as np
 import scipy.stats
 from jaxtyping import Float, Int
 
+from trace_jax.graphs.pair_codes import pair_codes
 from trace_jax.logs.event_log import EventLog
 from trace_jax.rates.candidates import find_candidates, sources
 
@@ -39,7 +40,7 @@ class Timeline:
         self.bin_ends = _bin_ends(log, self.times, max_delay) if bin_ends is None else bin_ends
         lengths, watched = np.diff(log.starts), self.times[log.starts[1:] - 1] - self.times[log.starts[:-1]]
         self.spans = np.maximum(watched * (lengths + 1) / np.maximum(lengths - 1, 1), self.bin_ends[-1])
-        self.streams = np.unique(log.sequence_of.astype(np.int64) * self.num_types + log.events, return_inverse=True)[1]
+        self.streams = np.unique(pair_codes(log.sequence_of, log.events), return_inverse=True)[1]
         self.weights = self._repeat_weights()
         self.mix_prior = max(MIX_PRIORS, key=self._left_out_likelihood)
         self.rings = sources(log, links)
@@ -93,7 +94,7 @@ def times_tell_types(log: EventLog) -> bool:
     if len(np.unique(gaps)) < 2:
         return False
     ranks = scipy.stats.zscore(scipy.stats.rankdata(gaps))
-    codes = log.events[first].astype(np.int64) * len(log.event_names) + log.events[first + 1]
+    codes = pair_codes(log.events[first], log.events[first + 1])
     _, group, sizes = np.unique(codes, return_inverse=True, return_counts=True)
     beyond_chance = (np.bincount(group, ranks) ** 2 / sizes).sum() - (len(sizes) - 1)
     return bool(beyond_chance > max(MIN_GAP_VARIANCE_EXPLAINED * len(gaps), 6 * math.sqrt(2 * len(sizes))))

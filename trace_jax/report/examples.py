@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from trace_jax.graphs.pair_codes import pair_codes
 from trace_jax.report.edges import PROMOTES
 from trace_jax.report.run import Run
 
@@ -29,8 +30,8 @@ def choose_examples(run: Run) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
 def _typical_pairs(run: Run) -> Iterator[int]:
     """A pair of middling strength for each of the best promoting edges, then pairs from all over the log."""
     called, graph = run.called, run.graph.select(run.graph.called & (run.graph.direction == "promotes"))
-    codes = run.type_codes(run.log.events[called.cause], run.log.events[called.effect])
-    for code in run.type_codes(graph.cause, graph.effect)[graph.cause != graph.effect][: 2 * MAX_EXAMPLES]:
+    codes = pair_codes(run.log.events[called.cause], run.log.events[called.effect])
+    for code in pair_codes(graph.cause, graph.effect)[graph.cause != graph.effect][: 2 * MAX_EXAMPLES]:
         rows = np.flatnonzero((codes == code) & (run.directions == PROMOTES))
         yield from rows[np.argsort(called.cmi[rows], kind="stable")][len(rows) // 2 :][:1]
     yield from range(0, run.num_edges, run.num_edges // MAX_EXAMPLES + 1)

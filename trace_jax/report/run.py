@@ -12,6 +12,7 @@ from jaxtyping import Bool, Int
 from trace_jax.error_bars import is_undecided
 from trace_jax.errors import InputError
 from trace_jax.graphs.findings import ScoredPairs, TypeGraph
+from trace_jax.graphs.pair_codes import pair_codes
 from trace_jax.logs.event_log import EventLog
 from trace_jax.report.edges import INHIBITS, PROMOTES, TOGETHER, Edge, named_edges
 
@@ -92,12 +93,8 @@ class Run:
         threshold = self.threshold if threshold is None else threshold
         return int(is_undecided(self.pairs.cmi, self.pairs.std_error, threshold).sum())
 
-    def type_codes(self, cause: Int[np.ndarray, " n"], effect: Int[np.ndarray, " n"]) -> Int[np.ndarray, " n"]:
-        """One number for each ordered pair of types."""
-        return cause.astype(np.int64) * len(self.log.event_names) + effect
-
     def _is_directed(self, pairs: ScoredPairs) -> Bool[np.ndarray, " _"]:
         """Whether the graph knows from the rest of the log that these pairs' causes come first."""
         directed = self.graph.select(self.graph.called & (self.graph.direction != "together"))
-        codes = self.type_codes(self.log.events[pairs.cause], self.log.events[pairs.effect])
-        return np.isin(codes, self.type_codes(directed.cause, directed.effect))
+        codes = pair_codes(self.log.events[pairs.cause], self.log.events[pairs.effect])
+        return np.isin(codes, pair_codes(directed.cause, directed.effect))

@@ -8,6 +8,7 @@ from jaxtyping import Float, Int
 from numpy.typing import ArrayLike
 
 from trace_jax.errors import InputError
+from trace_jax.graphs.pair_codes import pair_codes
 from trace_jax.graphs.thresholds import FINE_GRID
 from trace_jax.logs import read_known_edges
 from trace_jax.report.run import Run
@@ -59,7 +60,7 @@ def score_run(run_or_folder: RunSource, known_edges: ArrayLike | str | os.PathLi
         known_edges = read_known_edges(known_edges, run.log.event_names)
     known = _known_codes(run, np.asarray(known_edges))
     graph = run.graph.select(run.graph.cause != run.graph.effect)
-    is_known = np.isin(run.type_codes(graph.cause, graph.effect), known)
+    is_known = np.isin(pair_codes(graph.cause, graph.effect), known)
     is_called = graph.called & (graph.direction == "promotes")
     num_called, num_right = int(is_called.sum()), int((is_called & is_known).sum())
     num_types, curve = len(run.log.event_names), _f1_curve(run, known)
@@ -86,7 +87,7 @@ def _known_codes(run: Run, edges: np.ndarray) -> Int[np.ndarray, " _"]:
     edges = edges[edges[:, 0] != edges[:, 1]].astype(np.int64)
     if not len(edges):
         raise InputError("There is no known edge between two distinct types to score against.")
-    return np.unique(run.type_codes(edges[:, 0], edges[:, 1]))
+    return np.unique(pair_codes(edges[:, 0], edges[:, 1]))
 
 
 def _auroc(scores: np.ndarray, is_known: np.ndarray, num_known: int, num_others: int) -> float:
@@ -116,11 +117,12 @@ def _f1_curve(run: Run, known: np.ndarray) -> Float[np.ndarray, " grid"]:
 def _strongest_by_sequence(run: Run) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each sequence's tested pairs of distinct types, and how many points of the grid their best CMI exceeds."""
     log, pairs, num_levels = run.log, run.pairs, len(FINE_GRID) + 1
-    cause, effect, num_codes = log.events[pairs.cause], log.events[pairs.effect], len(log.event_names) ** 2
+    cause, effect, size = log.events[pairs.cause], log.events[pairs.effect], len(log.event_names)
+    shape = len(log.sequence_names), size, size
     # One integer for each pair, since sorting values is many times faster than sorting indices.
-    keys = (log.sequence_of[pairs.effect] * np.int64(num_codes) + run.type_codes(cause, effect)) * num_levels
+    keys = np.ravel_multi_index((log.sequence_of[pairs.effect], cause, effect), shape) * num_levels
     keys += np.searchsorted(np.array(FINE_GRID, pairs.cmi.dtype), pairs.cmi)
     groups, levels = np.divmod(np.sort(keys[cause != effect]), num_levels)
     is_last = np.diff(groups, append=-1) != 0
-    sequences, codes = np.divmod(groups[is_last], num_codes)
-    return sequences, codes, levels[is_last].astype(np.int8)
+    sequences, *types = np.unravel_index(groups[is_last], shape)
+    return sequences, pair_codes(*types), levels[is_last].astype(np.int8)

@@ -1,0 +1,71 @@
+"""Parameters as an Orbax checkpoint.
+
+Orbax takes parts of a path for patterns and URLs, so it only ever sees a copy in a temporary folder.
+"""
+
+import logging
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import jax
+import numpy as np
+import orbax.checkpoint as ocp
+
+from trace_jax.cmi.protocol import Params
+
+TIMINGS = "_CHECKPOINT_METADATA"
+
+
+def write_params(folder: Path, params: Params) -> None:
+    """The same parameters give the same files, but for `TIMINGS`."""
+    with _private_copy() as (checkpointer, copy):
+        logging.getLogger("absl").addFilter(_is_worth_showing)
+        try:
+            checkpointer.save(copy, jax.device_get(params))
+        except ValueError as error:  # TensorStore reports a full disk this way.
+            raise OSError(f"The model could not be saved: {str(error).splitlines()[0][:300]}") from error
+        # Only its presence counts, and it names the folder.
+        (copy / "commit_success.txt").write_bytes(b"")
+        _copy_files(copy, folder)
+
+
+def read_params(folder: Path, shapes: Params) -> Params:
+    """NumPy arrays: they belong to no device, so they follow the caller's sharding."""
+    target = jax.tree.map(lambda leaf: np.empty(leaf.shape, leaf.dtype), shapes)
+    with _private_copy() as (checkpointer, copy):
+        _copy_files(folder, copy)
+        params = checkpointer.restore(copy, target, restore_args=ocp.checkpoint_utils.construct_restore_args(target))
+    # Orbax checks the shapes of device arrays only.
+    if jax.tree.map(np.shape, params) != jax.tree.map(np.shape, target):
+        raise ValueError("its parameters do not have the sizes that its description gives")
+    return params
+
+
+@contextmanager
+def _private_copy() -> Iterator[tuple[ocp.Checkpointer, Path]]:
+    # By default Orbax waits for every host of a `jax.distributed` job.
+    me = jax.process_index()
+    alone = ocp.options.MultiprocessingOptions(primary_host=me, active_processes={me})
+    # OCDBT names its files at random, and Zarr 2 hides some from those who copy the folder.
+    handler = ocp.PyTreeCheckpointHandler(use_ocdbt=False, use_zarr3=True, multiprocessing_options=alone)
+    with (
+        tempfile.TemporaryDirectory(prefix="trace-jax-") as scratch,
+        ocp.Checkpointer(handler, multiprocessing_options=alone) as checkpointer,
+    ):
+        yield checkpointer, Path(scratch).resolve() / "params"
+
+
+def _is_worth_showing(record: logging.LogRecord) -> bool:
+    """Orbax warns that it found no OCDBT files even when it was told to write none."""
+    return "Skipping merge of OCDBT" not in str(record.msg)
+
+
+def _copy_files(source: Path, target: Path) -> None:
+    """`copytree` would copy permissions too, and turn a full disk into a list of errors."""
+    for path in filter(Path.is_file, source.rglob("*")):
+        copy = target / path.relative_to(source)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, copy)

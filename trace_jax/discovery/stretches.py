@@ -1,0 +1,51 @@
+"""Cutting long sequences into stretches that score as the whole would, in bounded memory and on all devices."""
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Int
+
+from trace_jax.graphs.findings import ScoredPairs
+
+SHORTEST_STRETCH = 4096
+# The context is scored in vain, so a stretch is at least this many times as long.
+CONTEXTS_PER_STRETCH = 32
+
+
+class Stretches(NamedTuple):
+    """Indices into the log's events. A stretch holds the events `start:stop`, and owns the causes `first:last`."""
+
+    start: Int[np.ndarray, " S"]
+    first: Int[np.ndarray, " S"]
+    last: Int[np.ndarray, " S"]
+    stop: Int[np.ndarray, " S"]
+
+    def in_parts(self, num_events: int) -> list["Stretches"]:
+        """Runs of stretches that own about that many events each."""
+        cuts = np.unique(np.searchsorted(self.last, np.arange(0, self.last[-1], num_events), side="right"))[1:]
+        return [Stretches(*part) for part in zip(*(np.split(field, cuts) for field in self), strict=True)]
+
+    def sequences(self, events: Int[np.ndarray, " E"]) -> list[np.ndarray]:
+        return [events[start:stop] for start, stop in zip(self.start.tolist(), self.stop.tolist(), strict=True)]
+
+    def own_pairs(self, pairs: ScoredPairs) -> ScoredPairs:
+        """From positions among `sequences`, end to end, to the log's own; and each pair once."""
+        lengths = self.stop - self.start
+        stretch = np.repeat(np.arange(len(lengths)), lengths)[pairs.cause]
+        shift = (self.stop - np.cumsum(lengths))[stretch]
+        pairs = pairs._replace(cause=pairs.cause + shift, effect=pairs.effect + shift)
+        return pairs.select((pairs.cause >= self.first[stretch]) & (pairs.cause < self.last[stretch]))
+
+
+def cut_stretches(starts: Int[np.ndarray, " S+1"], reach: int, max_lag: int) -> Stretches:
+    """Each cause keeps the `reach` events before it that the model can see, and its `max_lag` effects."""
+    # A power of two with its margins, so that no stretch is padded much.
+    longest = 2 ** (max(SHORTEST_STRETCH, CONTEXTS_PER_STRETCH * reach) - 1).bit_length()
+    lengths, step = np.diff(starts), longest - reach - max_lag
+    counts = np.where(lengths > longest, -(-lengths // step), 1)
+    sequence = np.repeat(np.arange(len(counts)), counts)
+    first = starts[sequence] + step * (np.arange(len(sequence)) - np.repeat(np.cumsum(counts) - counts, counts))
+    last = np.append(first[1:], starts[-1])
+    return Stretches(
+        np.maximum(first - reach, starts[sequence]), first, last, np.minimum(last + max_lag, starts[sequence + 1])
+    )
