@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
+import filelock
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -83,15 +84,10 @@ class Study:
         """The model and its params."""
         if self.exact:
             return synthetic.generator, self.world
-        if self.needs_training:
-            recipe = self.preset.recipe
-            self._say(f"training on {recipe.num_sequences:,} sequences")
-            decoder = recipe.decoder(self.spec.vocab_size)
-            data = self._sample("training", recipe.num_sequences), self.sequences("validation")
-            checkpoint = self.model_folder / "training.npz"
-            trained = tj.train_decoder(decoder, self.key("decoder"), *data, recipe.plan, checkpoint=checkpoint)
-            tj.save_pretrained(self.model_folder / "model", decoder, trained.params)
-            checkpoint.unlink(missing_ok=True)
+        # A second script that needs this decoder waits for the first.
+        with filelock.FileLock(self.model_folder / "training.lock"):
+            if self.needs_training:
+                self._train()
         return tj.load_pretrained(self.model_folder / "model")
 
     def default_fit(self, num_sequences: int) -> tuple[Path, float]:
@@ -160,6 +156,16 @@ class Study:
     def readings(self, count: int | None = None, **options: Any) -> graphs.Readings:
         """The test split's estimates beside their true KL."""
         return graphs.pool_readings(self.scores("test", count, **options), self.true_scores("test")[:count])
+
+    def _train(self) -> None:
+        recipe = self.preset.recipe
+        self._say(f"training on {recipe.num_sequences:,} sequences")
+        decoder = recipe.decoder(self.spec.vocab_size)
+        data = self._sample("training", recipe.num_sequences), self.sequences("validation")
+        checkpoint = self.model_folder / f"training-{self.preset.num_sequences}.npz"
+        trained = tj.train_decoder(decoder, self.key("decoder"), *data, recipe.plan, checkpoint=checkpoint)
+        tj.save_pretrained(self.model_folder / "model", decoder, trained.params)
+        checkpoint.unlink(missing_ok=True)
 
     def _sample(self, purpose: str, count: int) -> np.ndarray:
         return np.asarray(synthetic.sample_sequences(self.world, self.key(purpose), count, LENGTH))

@@ -237,6 +237,16 @@ def test_a_lack_of_memory_gets_a_message(capsys):
         assert "not enough memory" in capsys.readouterr().err
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
+def test_a_log_whose_scores_cannot_fit_is_refused_before_training(tmp_path):
+    (tmp_path / "log.txt").write_text("a b " * 1_000_000)
+    code = "import resource, trace_jax.cli; resource.setrlimit(resource.RLIMIT_DATA, (2**31,) * 2); trace_jax.cli.app()"
+    arguments = "discover", "log.txt", "--max-lag", "32", "--out", "run"
+    result = subprocess.run([sys.executable, "-c", code, *arguments], cwd=tmp_path, capture_output=True, text=True)
+    assert result.stderr.startswith("Error: The scores of 2,000,000 events need at least 3.2 GB")
+    assert not (tmp_path / "run").exists()
+
+
 def test_help_loads_no_jax():
     code = "import sys, trace_jax.cli; print('jax' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

@@ -12,7 +12,7 @@ import pytest
 
 from trace_jax.errors import InputError
 from trace_jax.logs import read_log
-from trace_jax.logs.formats import typed
+from trace_jax.logs.formats import sequence_lines, text, typed
 from trace_jax.logs.limits import MAX_EVENT_TYPES
 
 READ_UNDER_A_CAP = """
@@ -67,6 +67,14 @@ def test_limits_hold_under_a_memory_cap(tmp_path):
     answers = subprocess.run(command, check=True, capture_output=True, text=True).stdout.splitlines()
     for (name, (_, message)), answer in zip(files.items(), answers, strict=True):
         assert re.search(message, answer), (name, answer)
+
+
+@pytest.mark.parametrize(("name", "content"), [("log.csv", "event\n" + "a\n" * 99), ("log.txt", "a " * 99)])
+def test_text_is_counted_before_it_is_loaded(write, monkeypatch, name, content):
+    for module in (text, sequence_lines):
+        monkeypatch.setattr(module, "MAX_EVENTS", 50)
+    with pytest.raises(InputError, match="than the limit of 50"):
+        read_log(write(content, name))
 
 
 def test_parquet_rows_are_counted_before_they_are_loaded(tmp_path, monkeypatch):

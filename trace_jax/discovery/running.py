@@ -16,7 +16,7 @@ from trace_jax.discovery.by_order import score_with_decoder
 from trace_jax.discovery.by_time import score_with_rates
 from trace_jax.discovery.findings import NOTHING, Findings
 from trace_jax.discovery.model_folder import Fit, describe_fit, load_fit
-from trace_jax.discovery.options import LogSource, Options, as_log, checked_options, has_clock
+from trace_jax.discovery.options import DEFAULT_MAX_LAG, LogSource, Options, as_log, checked_options, has_clock
 from trace_jax.discovery.task import Task, claimed_task
 from trace_jax.discovery.vocabulary import Translation, names_of_ids, translate
 from trace_jax.errors import InputError
@@ -29,6 +29,9 @@ from trace_jax.report.run import Run
 from trace_jax.report.run_folder import claim_run_folder, write_run
 
 ModelSource: TypeAlias = Fit | str | os.PathLike[str]
+
+# The scores of each part, and the same joined.
+BYTES_PER_PAIR = 50
 
 
 def discover(
@@ -62,6 +65,7 @@ def discover(
         raise InputError("The staircase redraws the events of one sequence, so it cannot follow links. Leave one out.")
     log = as_log(log, columns)
     options = checked_options(log, max_lag, max_delay, links, seed, progress)
+    _check_memory(log, options)
     rules = Prior(NO_PAIRS, NO_PAIRS) if prior is None else read_prior(prior, log.event_names)
     given = None if model is None else _open_model(model, log, options)
     translation = translate(log, given.event_names if given else log.event_names)
@@ -83,6 +87,21 @@ def discover(
         if task.out:
             write_run(task.out, run)
     return run
+
+
+def _check_memory(log: EventLog, options: Options) -> None:
+    """Asks for the least that the scores will need, untouched, so that a log fails now and not after hours."""
+    # The rates model needs as much as the decoder does at its default, however far back it may look.
+    num_lags = min(options.num_lags, DEFAULT_MAX_LAG) if has_clock(log) else options.num_lags
+    lengths = np.diff(log.starts)
+    size = BYTES_PER_PAIR * sum(int(np.maximum(lengths - lag, 0).sum()) for lag in range(1, num_lags + 1))
+    try:
+        np.empty(size, np.uint8)
+    except MemoryError:
+        raise InputError(
+            f"The scores of {log.num_events:,} events need at least {size / 1e9:.1f} GB of memory, and there is less. "
+            "Use a part of the log, or a smaller --max-lag."
+        ) from None
 
 
 def _open_model(model: ModelSource, log: EventLog, options: Options) -> Fit:

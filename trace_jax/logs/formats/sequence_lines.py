@@ -8,6 +8,7 @@ from trace_jax.errors import InputError
 from trace_jax.logs.database import Database, Table, file_arguments
 from trace_jax.logs.formats.delimited import CountKnown, find_header, split_line, top_lines
 from trace_jax.logs.formats.text import text_blocks
+from trace_jax.logs.limits import MAX_EVENTS
 
 
 def looks_like_table(path: Path, count_known: CountKnown) -> bool:
@@ -42,13 +43,16 @@ def _has_other_separators(lines: list[str]) -> bool:
 
 def _write_one_event_a_line(path: Path, body: Path) -> bool:
     """Returns whether any sequence has more than one event."""
-    any_longer, previous = False, 0
+    any_longer, previous, count = False, 0, 0
     with body.open("w", encoding="utf-8", newline="") as file:
         for first_line, block in text_blocks(path, cut_after="\n \t"):
             for number, line in enumerate(block.split("\n"), first_line):
                 if events := line.split():
                     file.write(f"{number} " + f"\n{number} ".join(events) + "\n")
                     any_longer, previous = any_longer or len(events) > 1 or number == previous, number
+                    count += len(events)
+            if count > MAX_EVENTS:
+                raise InputError(f"The file has more events than the limit of {MAX_EVENTS:,}. Split it.")
     return any_longer
 
 

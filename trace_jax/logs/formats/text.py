@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from trace_jax.errors import InputError
-from trace_jax.logs.limits import GZIP_ALLOWANCE_BYTES, MAX_GZIP_RATIO, MAX_ROW_BYTES
+from trace_jax.logs.limits import GZIP_ALLOWANCE_BYTES, MAX_EVENTS, MAX_GZIP_RATIO, MAX_HEADER_LINE, MAX_ROW_BYTES
 
 BLOCK_BYTES = 2**18
 
@@ -44,6 +44,8 @@ def text_blocks(path: Path, cut_after: str = "\n") -> Iterator[tuple[int, str]]:
         text, rest = text[:end], text[end:]
         yield line, text
         line += text.count("\n")
+        if line > MAX_EVENTS + MAX_HEADER_LINE + 1:
+            raise InputError(f"The file has more lines than the limit of {MAX_EVENTS:,} events. Split it.")
         if len(rest) > MAX_ROW_BYTES:
             raise InputError(f"Line {line} is longer than the limit of {MAX_ROW_BYTES:,} bytes. Is this file a log?")
 
