@@ -16,7 +16,7 @@ import jax
 from common.script import FORMAT_VERSION, RESULTS, claim_results_folder, default_folder, print_table, rounded
 from speed.timing import Measure
 from speed.workload import PRESETS, Workload
-from trace_jax.cli import plain_errors
+from trace_jax.endings import plain_errors
 from trace_jax.errors import InputError
 from trace_jax.files import write_json
 

@@ -96,6 +96,8 @@ def test_other_work_is_refused_and_not_touched(tmp_path):
     ]:
         with pytest.raises(InputError, match=message):
             run_job(folder, JOB | {"settings": {"seed": 1}})
+    with pytest.raises(InputError, match="that of another command"):
+        run_job(tmp_path / "done", {"command": "other"})
     assert contents(tmp_path) == before
 
 

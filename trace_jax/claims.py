@@ -78,11 +78,12 @@ def _refuse_other_work(
     if not _holds_work(folder):
         return
     what = "files that are not ours"
-    with suppress(OSError, ValueError, KeyError, TypeError):
+    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
         theirs = identify(folder) if identify and not (folder / _CLAIM).exists() else read_json(folder / _CLAIM)
         if theirs == identity:
             return
-        what = "; ".join(_differences(theirs, identity, "the job"))
+        is_same_kind = theirs.keys() == identity.keys()
+        what = "; ".join(_differences(theirs, identity, "the job")) if is_same_kind else "that of another command"
     raise InputError(f"{folder} already holds other work: {what}. Give --out a new or empty folder.")
 
 

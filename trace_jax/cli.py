@@ -1,12 +1,7 @@
 """The `trace-jax` command: arguments and messages only."""
 
 import enum
-import io
 import json
-import sys
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,7 +9,8 @@ import typer
 from typer import Argument, Option
 
 import trace_jax as tj
-from trace_jax.errors import InputError, TraceError
+from trace_jax.endings import plain_errors
+from trace_jax.errors import InputError
 from trace_jax.files import cache_compiled_programs, staged
 from trace_jax.printable import printable
 
@@ -157,33 +153,6 @@ def example(out: Annotated[Path, Argument(help="A new CSV file.")], seed: Seed =
             raise InputError(f"{out} already exists. Name a new file.")
         with staged(out) as draft:
             draft.write_bytes(text.encode())
-
-
-@contextmanager
-def plain_errors() -> Iterator[None]:
-    """Ends a command with the error's message, and no traceback, where the user can remove the cause."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: _tell(f"Note: {message}")  # type: ignore[assignment]
-            yield
-    except (TraceError, OSError) as error:
-        _tell(f"Error: {error}")
-        raise SystemExit(1) from error
-    except (MemoryError, RuntimeError) as error:
-        # JAX has one class for all its runtime errors.
-        if isinstance(error, RuntimeError) and "out of memory" not in str(error).lower():
-            raise
-        _tell("Error: There is not enough memory. Free some, or use a shorter log or a smaller --max-lag.")
-        raise SystemExit(1) from error
-    except KeyboardInterrupt as interrupt:
-        _tell("Interrupted.")
-        raise SystemExit(130) from interrupt
-
-
-def _tell(message: str) -> None:
-    typer.echo(printable(message), err=True)
 
 
 def _read(log: Path, sequence: str | None, event: list[str] | None, time: str | None, unit: str | None) -> Any:

@@ -20,7 +20,7 @@ from common import paper
 from common.presets import PRESETS, Preset
 from common.study import CONTEXT, Study, WorldSpec
 from trace_jax.claims import claim_folder
-from trace_jax.cli import plain_errors
+from trace_jax.endings import plain_errors
 from trace_jax.files import cache_compiled_programs, read_json, write_json
 
 FORMAT_VERSION = 1

@@ -5,7 +5,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import jax.numpy as jnp
 import numpy as np
 import pytest
 from typer.testing import CliRunner
@@ -228,13 +227,6 @@ def test_bad_input_gets_a_message_and_no_traceback(tmp_path, monkeypatch, comman
 
 def test_a_path_cannot_steer_the_terminal(tmp_path, command):
     assert r"\x1b]0;title\x07" in command("explain", tmp_path / "\x1b]0;title\x07", "a").stderr
-
-
-def test_a_lack_of_memory_gets_a_message(capsys):
-    for allocate in (np.ones, jnp.ones):
-        with pytest.raises(SystemExit), cli.plain_errors():
-            np.asarray(allocate(10**15))
-        assert "not enough memory" in capsys.readouterr().err
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")

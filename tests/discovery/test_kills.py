@@ -103,8 +103,9 @@ def test_a_killed_command_goes_on_to_the_same_result(job, request):
         process = job.start(out)
         with contextlib.suppress(subprocess.TimeoutExpired):
             process.wait(share * job.seconds)
-        process.send_signal(signal.SIGINT if number % 5 == 4 else signal.SIGKILL)
-        process.communicate()
+        process.send_signal(signal.SIGINT if number % 4 == 1 else signal.SIGKILL)
+        errors = process.communicate()[1]
+        assert process.returncode in (0, 130, -signal.SIGINT, -signal.SIGKILL), errors
         assert job.result(out) in (None, job.alone)
         if number % 2:
             job.assert_goes_on(out)

@@ -17,16 +17,15 @@ import orbax.checkpoint as ocp
 from trace_jax.cmi.protocol import Params
 
 TIMINGS = "_CHECKPOINT_METADATA"
+OVERHEAD_BYTES = 2**15
 
 
 def write_params(folder: Path, params: Params) -> None:
     """The same parameters give the same files, but for `TIMINGS`."""
     with _private_copy() as (checkpointer, copy):
+        _check_room(copy.parent, params)
         logging.getLogger("absl").addFilter(_is_worth_showing)
-        try:
-            checkpointer.save(copy, jax.device_get(params))
-        except ValueError as error:  # TensorStore reports a full disk this way.
-            raise OSError(f"The model could not be saved: {str(error).splitlines()[0][:300]}") from error
+        checkpointer.save(copy, jax.device_get(params))
         # Only its presence counts, and it names the folder.
         (copy / "commit_success.txt").write_bytes(b"")
         _copy_files(copy, folder)
@@ -56,6 +55,12 @@ def _private_copy() -> Iterator[tuple[ocp.Checkpointer, Path]]:
         ocp.Checkpointer(handler, multiprocessing_options=alone) as checkpointer,
     ):
         yield checkpointer, Path(scratch).resolve() / "params"
+
+
+def _check_room(folder: Path, params: Params) -> None:
+    """On a full disk, Orbax prints a traceback for each array."""
+    with tempfile.TemporaryFile(dir=folder) as file:
+        file.writelines(bytes(leaf.nbytes + OVERHEAD_BYTES) for leaf in jax.tree.leaves(params))
 
 
 def _is_worth_showing(record: logging.LogRecord) -> bool:

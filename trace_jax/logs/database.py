@@ -1,5 +1,6 @@
 """A private DuckDB database in a temporary folder, and the form in which every format hands it a table."""
 
+import errno
 import os
 import tempfile
 from collections.abc import Callable, Iterator
@@ -76,11 +77,11 @@ def open_database(source: object) -> Iterator[Database]:
             db.execute("SET allowed_directories = ?", [[folder]])
             db.execute(SETUP)
             yield Database(db, Path(folder))
-    except (duckdb.OutOfMemoryException, MemoryError) as error:
-        raise InputError(
-            f"{label} needs more memory or temporary disk space than there is. Free some, or set TMPDIR."
-        ) from error
-    except (duckdb.Error, OSError) as error:
+    except (duckdb.Error, OSError, MemoryError) as error:
+        if isinstance(error, duckdb.OutOfMemoryException | MemoryError) or os.strerror(errno.ENOSPC) in str(error):
+            raise InputError(
+                f"{label} needs more memory or temporary disk space than there is. Free some, or set TMPDIR."
+            ) from error
         detail = str(error).partition("\n")[0][:300]
         raise InputError(f"{label} could not be read: {detail!r}") from error
     except RuntimeError as error:
