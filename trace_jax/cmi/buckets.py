@@ -23,14 +23,17 @@ class Batch(NamedTuple):
         return np.arange(self.tokens.shape[1]) < self.lengths[:, None]
 
 
-def bucket_by_length(lengths: Int[np.ndarray, " S"], chunks_for: Callable[[int], float]) -> dict[int, np.ndarray]:
+def bucket_by_length(
+    lengths: Int[np.ndarray, " S"], chunks_for: Callable[[int], float], *, past_longest: bool = False
+) -> dict[int, np.ndarray]:
     """Groups indices by padded length: a power of two, or the longest length, which the model must accept.
 
     A bucket joins the next longer one if the extra padding costs less than compiling for it would.
-    `chunks_for` gives the work that one sequence of a padded length costs.
+    `chunks_for` gives the work that one sequence of a padded length costs. With `past_longest` every length is a
+    power of two, so that later calls find their programs compiled.
     """
     powers = 2 ** np.ceil(np.log2(np.maximum(lengths, SMALLEST_BUCKET))).astype(int)
-    padded = np.minimum(powers, lengths.max(initial=1))
+    padded = powers if past_longest else np.minimum(powers, lengths.max(initial=1))
     kept: list[int] = []
     for length in np.unique(padded)[::-1].tolist():
         members = padded == length
@@ -41,12 +44,18 @@ def bucket_by_length(lengths: Int[np.ndarray, " S"], chunks_for: Callable[[int],
     return {length: np.flatnonzero(padded == length) for length in kept}
 
 
-def batches(
-    sequences: list[np.ndarray], members: np.ndarray, length: int, most: float, multiple: int = 1
-) -> Iterator[Batch]:
-    """Nearly equal batches of one shape, each of up to `most * multiple` sequences and a multiple of `multiple`."""
-    num_batches = -(-len(members) // (max(int(most), 1) * multiple))
-    size = -(-len(members) // (num_batches * multiple)) * multiple
+def even_size(count: int, most: float, multiple: int) -> int:
+    """For nearly equal batches, each of up to `most * multiple` sequences and a multiple of `multiple`."""
+    num_batches = -(-count // (max(int(most), 1) * multiple))
+    return -(-count // (num_batches * multiple)) * multiple
+
+
+def round_size(count: int, most: float) -> int:
+    """A size that other calls are likely to share, where empty rows cost little."""
+    return min(2 ** (count - 1).bit_length(), max(int(most), 1))
+
+
+def batches(sequences: list[np.ndarray], members: np.ndarray, length: int, size: int) -> Iterator[Batch]:
     for first in range(0, len(members), size):
         numbers = members[first : first + size]
         chosen = [sequences[number] for number in numbers.tolist()]

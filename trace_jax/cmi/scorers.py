@@ -13,7 +13,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from trace_jax.cmi.adaptive import AdaptiveBatch, first_particles, position_lists
-from trace_jax.cmi.buckets import CHUNKS_PER_COMPILATION, Batch, batches, bucket_by_length
+from trace_jax.cmi.buckets import CHUNKS_PER_COMPILATION, Batch, batches, bucket_by_length, even_size, round_size
 from trace_jax.cmi.chunks import chunked_vmap, scoring_chunk
 from trace_jax.cmi.continuations import Prefixes
 from trace_jax.cmi.devices import AXIS, device_mesh
@@ -43,9 +43,12 @@ class Job:
     sequences: list[np.ndarray]
     share: np.ndarray
 
-    def buckets(self, chunks_for: Callable[[int], float]) -> Iterator[tuple[int, np.ndarray]]:
+    def buckets(
+        self, chunks_for: Callable[[int], float], past_longest: bool = False
+    ) -> Iterator[tuple[int, np.ndarray]]:
         lengths = np.array([len(self.sequences[number]) for number in self.share.tolist()], int)
-        return ((length, self.share[members]) for length, members in bucket_by_length(lengths, chunks_for).items())
+        found = bucket_by_length(lengths, chunks_for, past_longest=past_longest)
+        return ((length, self.share[members]) for length, members in found.items())
 
 
 def score_fixed(job: Job) -> Scored:
@@ -59,7 +62,9 @@ def score_fixed(job: Job) -> Scored:
     launched = (
         (batch, _score_batch(job.model, job.settings, job.vocab_size, mesh, shared, batch))
         for length, members in job.buckets(chunks_for)
-        for batch in batches(job.sequences, members, length, CHUNKS_PER_BATCH / chunks_for(length), mesh.size)
+        for batch in batches(
+            job.sequences, members, length, even_size(len(members), CHUNKS_PER_BATCH / chunks_for(length), mesh.size)
+        )
     )
     return ((batch, np.array(jax.device_get(scores))) for batch, scores in _ahead(launched, 1))
 
@@ -88,9 +93,12 @@ def score_adaptively(job: Job, threshold: float) -> Scored:
 
     def launch(pool: ThreadPoolExecutor) -> Iterator[tuple[Batch, Future[np.ndarray]]]:
         devices = itertools.cycle(placed)
-        for length, members in job.buckets(chunks_for):
+        # A model that sees a fixed way back accepts any length. With every lag, though, padding would deepen the rows.
+        past_longest = hasattr(job.model, "reach") and job.settings.max_lag is not None
+        for length, members in job.buckets(chunks_for, past_longest):
             single_depths = _single_depths(job, length, members, first_particles(strata) < draws.shape[1])
-            for batch in batches(job.sequences, members, length, CACHED_CHUNKS * chunk_tokens / length):
+            size = round_size(len(members), CACHED_CHUNKS * chunk_tokens / length)
+            for batch in batches(job.sequences, members, length, size):
                 yield batch, pool.submit(score, batch, single_depths, *next(devices))
 
     with ThreadPoolExecutor(len(placed)) as pool:
