@@ -63,6 +63,7 @@ def test_only_undecided_causes_get_more_draws_and_none_gets_more_than_the_vocabu
         return run(self, items)
 
     monkeypatch.setattr(continuations.Prefixes, "log_odds", counting)
+    monkeypatch.setattr(scorers, "round_size", lambda *_: len(SEQUENCES))
     score(intervention="atomic", threshold=0.05, num_particles=1000)
     assert np.unique(draws[:, :-1]).tolist() == [8, 16, 32, 40]
 

@@ -44,9 +44,9 @@ def bucket_by_length(
     return {length: np.flatnonzero(padded == length) for length in kept}
 
 
-def even_size(count: int, most: float, multiple: int) -> int:
-    """For nearly equal batches, each of up to `most * multiple` sequences and a multiple of `multiple`."""
-    num_batches = -(-count // (max(int(most), 1) * multiple))
+def even_size(count: int, most: float, multiple: int, num_lanes: int) -> int:
+    """A multiple of `multiple`, up to `most` times it, that gives each lane about equally many batches."""
+    num_batches = -(-count // (max(int(most), 1) * multiple * num_lanes)) * num_lanes
     return -(-count // (num_batches * multiple)) * multiple
 
 

@@ -3,16 +3,18 @@
 The estimators only ask about the event that came. A graph of types must also know about those that did not.
 """
 
+import functools
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, PartitionSpec
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from trace_jax.cmi.chunks import chunked_vmap, tokens_per_chunk
 from trace_jax.cmi.devices import device_mesh
+from trace_jax.cmi.lanes import in_lanes, lanes_per_device
 from trace_jax.cmi.protocol import Params, SharedPrefixModel
 from trace_jax.progress import progress_bar
 
@@ -26,7 +28,7 @@ def expected_counts(
     params: Params,
     key: PRNGKeyArray,
     tokens: Int[np.ndarray, "R T+1"],
-    is_target: Bool[np.ndarray, "R T"],
+    weights: Float[np.ndarray, "R T"],
     watched: Int[np.ndarray, "V M"],
     max_lag: int,
     first_row: int = 0,
@@ -35,19 +37,25 @@ def expected_counts(
     """Entry `[0, c, k - 1, m]` sums the probability of type `watched[c, m]` over the targets `k` after a `c`.
 
     Entry `[1, ...]` is the same with each `c` replaced by another type. Tokens from `V` up are never causes.
-    A row's draws depend on its number, counted from `first_row`.
+    Each target counts by its weight, and a row's draws depend on its number, counted from `first_row`.
     """
     mesh = device_mesh()
-    per_chunk = max(tokens_per_chunk(len(watched)) // (is_target.shape[1] * NUM_DRAWS * max_lag), 1)
+    per_chunk = max(tokens_per_chunk(len(watched)) // (weights.shape[1] * NUM_DRAWS * max_lag), 1)
     shape = (mesh.size * CHUNKS_PER_CALL, per_chunk)
+
+    def sum_rows(first: int) -> np.ndarray:
+        numbers = first + np.arange(shape[0] * shape[1]).reshape(shape)
+        rows = numbers % len(tokens)
+        chunks = first_row + numbers, tokens[rows], weights[rows] * (numbers < len(tokens))[..., None]
+        return np.asarray(_sum_chunks(model, max_lag, mesh, (params, key, watched), chunks))
+
+    calls = (functools.partial(sum_rows, first) for first in range(0, len(tokens), shape[0] * shape[1]))
     sums = np.zeros((2, len(watched), max_lag, watched.shape[1]))
     with progress_bar("Testing pairs of types", len(tokens), show=progress) as advance:
-        for first in range(0, len(tokens), shape[0] * shape[1]):
-            numbers = first + np.arange(shape[0] * shape[1]).reshape(shape)
-            rows = numbers % len(tokens)
-            chunks = first_row + numbers, tokens[rows], is_target[rows] & (numbers < len(tokens))[..., None]
-            sums += np.asarray(_sum_chunks(model, max_lag, mesh, (params, key, watched), chunks))
-            advance(numbers.size)
+        # Devices that sum together must all take the calls in one order.
+        for part in in_lanes(calls, lanes_per_device(params) if mesh.size == 1 else 1):
+            sums += part
+            advance(shape[0] * shape[1])
     return sums
 
 
@@ -56,12 +64,12 @@ def _sum_chunks(model: SharedPrefixModel, max_lag: int, mesh: Mesh, shared: Any,
     def on_device(shared: Any, chunks: Any) -> Array:
         params, key, watched = shared
 
-        def row_values(number: Array, tokens: Array, is_target: Array) -> Float[Array, "T 2 K M"]:
-            return _row_values(model, params, jax.random.fold_in(key, number), tokens, is_target, watched, max_lag)
+        def row_values(number: Array, tokens: Array, weights: Array) -> Float[Array, "T 2 K M"]:
+            return _row_values(model, params, jax.random.fold_in(key, number), tokens, weights, watched, max_lag)
 
         def add_chunk(index: Array, sums: Array) -> Array:
-            numbers, tokens, is_target = (part[index] for part in chunks)
-            return sums.at[tokens[:, :-1]].add(jax.vmap(row_values)(numbers, tokens, is_target), mode="drop")
+            numbers, tokens, weights = (part[index] for part in chunks)
+            return sums.at[tokens[:, :-1]].add(jax.vmap(row_values)(numbers, tokens, weights), mode="drop")
 
         num_real = jnp.where(chunks[2].any(axis=(1, 2)), jnp.arange(CHUNKS_PER_CALL) + 1, 0).max()
         zeros = jnp.zeros((len(watched), 2, max_lag, watched.shape[1]), jnp.float32)
@@ -79,7 +87,7 @@ def _row_values(
     params: Params,
     key: PRNGKeyArray,
     tokens: Int[Array, " T+1"],
-    is_target: Bool[Array, " T"],
+    weights: Float[Array, " T"],
     watched: Int[Array, "V M"],
     max_lag: int,
 ) -> Float[Array, "T 2 K M"]:
@@ -99,6 +107,7 @@ def _row_values(
         a, b, c = jax.vmap(replaced)(draws[cause])
         median = jnp.maximum(jnp.minimum(a, b), jnp.minimum(jnp.maximum(a, b), c))
         values = jnp.stack([observed.at[positions[:, None], effects].get(mode="clip"), median])
-        return jnp.where(is_target.at[positions].get(mode="fill", fill_value=False)[:, None], values, 0.0)
+        weight = weights.at[positions].get(mode="fill", fill_value=0)[:, None]
+        return jnp.where(weight > 0, weight * values, 0.0)
 
     return chunked_vmap(cause_values, jnp.arange(len(tokens)), tokens_per_chunk(num_types) // (NUM_DRAWS * max_lag))

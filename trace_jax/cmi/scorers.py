@@ -1,10 +1,9 @@
 """The two ways to keep the local devices busy: a fixed number of particles, or as many as each pair needs."""
 
-import collections
 import dataclasses
+import functools
 import itertools
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeAlias
 
 import jax
@@ -18,6 +17,7 @@ from trace_jax.cmi.chunks import chunked_vmap, scoring_chunk
 from trace_jax.cmi.continuations import Prefixes
 from trace_jax.cmi.devices import AXIS, device_mesh
 from trace_jax.cmi.estimators import Settings, sequence_cmi
+from trace_jax.cmi.lanes import in_lanes, lanes_per_device
 from trace_jax.cmi.protocol import Params, Rerun, SharedPrefixModel
 from trace_jax.cmi.strata import NUM_LISTS, independent_draws, stratified_draws
 
@@ -26,8 +26,8 @@ CHUNKS_PER_BATCH = 64
 CACHED_CHUNKS = 8
 TYPICAL_PARTICLES = 10
 
-Scored: TypeAlias = Iterator[tuple[Batch, Float[np.ndarray, "3 S L K"]]]
-"""Batches, each with the CMI, sign and standard error of its cells."""
+Scores: TypeAlias = tuple[Batch, Float[np.ndarray, "3 S L K"]]
+"""A batch, with the CMI, sign and standard error of its cells."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Job:
         return ((length, self.share[members]) for length, members in found.items())
 
 
-def score_fixed(job: Job) -> Scored:
+def score_fixed(job: Job) -> Iterator[Scores]:
     """One program scores a whole batch, split over the devices."""
     mesh = device_mesh(local=True)
     shared = jax.device_put((job.params, job.key, job.noise), NamedSharding(mesh, PartitionSpec()))
@@ -59,18 +59,25 @@ def score_fixed(job: Job) -> Scored:
     def chunks_for(length: int) -> float:
         return _chunks_per_particle(job.model, job.settings, job.vocab_size, length) * job.settings.num_particles
 
-    launched = (
-        (batch, _score_batch(job.model, job.settings, job.vocab_size, mesh, shared, batch))
-        for length, members in job.buckets(chunks_for)
-        for batch in batches(
-            job.sequences, members, length, even_size(len(members), CHUNKS_PER_BATCH / chunks_for(length), mesh.size)
-        )
-    )
-    return ((batch, np.array(jax.device_get(scores))) for batch, scores in _ahead(launched, 1))
+    def score(program: Callable[..., Any], batch: Batch) -> Scores:
+        return batch, np.array(jax.device_get(program(shared, batch)))
+
+    def calls() -> Iterator[Callable[[], Scores]]:
+        for length, members in job.buckets(chunks_for):
+            size, program = even_size(len(members), CHUNKS_PER_BATCH / chunks_for(length), mesh.size, num_lanes), None
+            for batch in batches(job.sequences, members, length, size):
+                # Traced in the caller's thread, under the caller's settings.
+                arguments = job.model, job.settings, job.vocab_size, mesh, shared, batch
+                program = program or _score_batch.lower(*arguments).compile()
+                yield functools.partial(score, program, batch)
+
+    # With two lanes, an accelerator does not wait for the host.
+    num_lanes = lanes_per_device(job.params)
+    return in_lanes(calls(), max(num_lanes, 2 if jax.default_backend() != "cpu" else 1))
 
 
-def score_adaptively(job: Job, threshold: float) -> Scored:
-    """The host decides each round, so every device has a thread that takes its batches through their rounds."""
+def score_adaptively(job: Job, threshold: float) -> Iterator[Scores]:
+    """The host decides each round, so each lane takes a batch through its rounds on one device."""
     rng = np.random.default_rng(np.asarray(jax.random.key_data(job.key)))
     weights = np.ones(job.vocab_size) if job.noise is None else np.asarray(job.noise, np.float64)
     arguments = rng, weights / weights.sum(), job.settings.num_particles
@@ -80,30 +87,30 @@ def score_adaptively(job: Job, threshold: float) -> Scored:
     offsets = rng.integers(NUM_LISTS, size=len(job.sequences))
     chunk_tokens = scoring_chunk(job.vocab_size)
     placed = [jax.device_put((job.params, strata), device) for device in jax.local_devices()]
+    num_lanes = len(placed) * lanes_per_device(job.params)
 
-    def score(batch: Batch, single_depths: tuple[int, ...], params: Params, strata: Any) -> np.ndarray:
+    def score(batch: Batch, single_depths: tuple[int, ...], params: Params, strata: Any) -> Scores:
         prefixes = Prefixes.of(job.model, params, chunk_tokens, batch.tokens)
         lists = position_lists(offsets[batch.numbers], batch.tokens.shape[1])
-        return AdaptiveBatch(job.settings, threshold, batch, prefixes, draws, strata, lists, single_depths).score()
+        adaptive = AdaptiveBatch(job.settings, threshold, batch, prefixes, draws, strata, lists, single_depths)
+        return batch, adaptive.score()
 
     def chunks_for(length: int) -> float:
         """Padding costs a shared-prefix model its prefill alone."""
         rerun = TYPICAL_PARTICLES * length if isinstance(job.model, Rerun) else 1
         return rerun * length / chunk_tokens
 
-    def launch(pool: ThreadPoolExecutor) -> Iterator[tuple[Batch, Future[np.ndarray]]]:
+    def calls() -> Iterator[Callable[[], Scores]]:
         devices = itertools.cycle(placed)
         # A model that sees a fixed way back accepts any length. With every lag, though, padding would deepen the rows.
         past_longest = hasattr(job.model, "reach") and job.settings.max_lag is not None
         for length, members in job.buckets(chunks_for, past_longest):
             single_depths = _single_depths(job, length, members, first_particles(strata) < draws.shape[1])
-            size = round_size(len(members), CACHED_CHUNKS * chunk_tokens / length)
+            size = round_size(-(-len(members) // num_lanes), CACHED_CHUNKS * chunk_tokens / length)
             for batch in batches(job.sequences, members, length, size):
-                yield batch, pool.submit(score, batch, single_depths, *next(devices))
+                yield functools.partial(score, batch, single_depths, *next(devices))
 
-    with ThreadPoolExecutor(len(placed)) as pool:
-        for batch, future in _ahead(launch(pool), len(placed)):
-            yield batch, future.result()
+    return in_lanes(calls(), num_lanes)
 
 
 def _single_depths(job: Job, length: int, members: np.ndarray, has_later_rounds: bool) -> tuple[int, ...]:
@@ -140,12 +147,3 @@ def _score_batch(
 def _chunks_per_particle(model: SharedPrefixModel, settings: Settings, vocab_size: int, length: int) -> float:
     row_tokens = length if isinstance(model, Rerun) else max(settings.depth(length), 1)
     return length * row_tokens / scoring_chunk(vocab_size)
-
-
-def _ahead(items: Iterator[Any], count: int) -> Iterator[Any]:
-    """Starts `count` more batches before each is fetched, so the devices do not wait for the host."""
-    started = collections.deque(itertools.islice(items, count))
-    for item in items:
-        started.append(item)
-        yield started.popleft()
-    yield from started

@@ -16,6 +16,7 @@ from trace_jax.decoder import LagDecoder
 from trace_jax.decoder.steps import AnyDecoder
 from trace_jax.discovery.findings import Findings
 from trace_jax.discovery.model_folder import Fit
+from trace_jax.discovery.repeats import weighted_rows
 from trace_jax.discovery.stretches import Stretches, cut_stretches
 from trace_jax.discovery.task import Task
 from trace_jax.files import kept_arrays, read_arrays, write_arrays
@@ -73,7 +74,8 @@ class _Scorer:
     def all_pairs(self, threshold: float) -> ScoredPairs:
         log = self.task.log
         stretches = cut_stretches(log.starts, self.decoder.reach, self.task.options.num_lags)
-        parts = stretches.in_parts(EVENTS_PER_CHECKPOINT)
+        originals = stretches.originals(log.events)
+        parts = stretches.select(np.unique(originals)).in_parts(EVENTS_PER_CHECKPOINT)
 
         def score(part: Stretches, number: int, progress: bool) -> ScoredPairs:
             return part.own_pairs(self._score(part.sequences(log.events), threshold, number + 1, progress))
@@ -82,18 +84,20 @@ class _Scorer:
             kept_arrays(self.task.checkpoint(f"pairs-{number}"), functools.partial(score, parts[number], number, shown))
             for number, shown in self._numbers("Scoring", len(parts))
         ]
-        return ScoredPairs(*map(np.concatenate, zip(*scored, strict=True)))
+        pairs = ScoredPairs(*map(np.concatenate, zip(*scored, strict=True)))
+        scored.clear()
+        return stretches.with_copies(pairs, originals)
 
     def expected_counts(self, watched: Int[np.ndarray, "V M"]) -> Float[np.ndarray, "2 V K M"]:
         """The checkpoint is the running sum, since each part's counts are as large as the whole's."""
         options, (tokens, is_target, _) = self.task.options, self.task.rows
-        is_target = is_target & (tokens[:, 1:] < self.num_known)
+        tokens, weights = weighted_rows(tokens, is_target & (tokens[:, 1:] < self.num_known))
         checkpoint, size = self.task.checkpoint("expected"), EVENTS_PER_CHECKPOINT * 4 // tokens.shape[1]
         num_done, sums = read_arrays(checkpoint) if checkpoint and checkpoint.exists() else (0, np.zeros(()))
         for number, shown in self._numbers("Testing pairs of types", -(-len(tokens) // size)):
             if number >= num_done:
                 rows, key = slice(number * size, (number + 1) * size), options.key(b"type")
-                part = tokens[rows], is_target[rows], watched, options.num_lags
+                part = tokens[rows], weights[rows], watched, options.num_lags
                 sums = sums + expected_counts(self.decoder, self.params, key, *part, rows.start, shown)
                 if checkpoint:
                     write_arrays(checkpoint, (number + 1, sums))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Int
 
+from trace_jax.discovery.repeats import first_alike
 from trace_jax.graphs.findings import ScoredPairs
 
 SHORTEST_STRETCH = 4096
@@ -20,10 +21,29 @@ class Stretches(NamedTuple):
     last: Int[np.ndarray, " S"]
     stop: Int[np.ndarray, " S"]
 
+    def select(self, chosen: np.ndarray) -> "Stretches":
+        return Stretches(*(field[chosen] for field in self))
+
     def in_parts(self, num_events: int) -> list["Stretches"]:
         """Runs of stretches that own about that many events each."""
-        cuts = np.unique(np.searchsorted(self.last, np.arange(0, self.last[-1], num_events), side="right"))[1:]
-        return [Stretches(*part) for part in zip(*(np.split(field, cuts) for field in self), strict=True)]
+        ends = np.cumsum(self.last - self.first)
+        cuts = np.unique(np.searchsorted(ends, np.arange(0, ends[-1], num_events), side="right"))[1:]
+        return [self.select(part) for part in np.split(np.arange(len(ends)), cuts)]
+
+    def originals(self, events: Int[np.ndarray, " E"]) -> Int[np.ndarray, " S"]:
+        """For each stretch, the first that has the same events and owns the same of them."""
+        margins = (self.first - self.start).tolist(), (self.stop - self.last).tolist()
+        return first_alike(zip(map(np.ndarray.tobytes, self.sequences(events)), *margins, strict=True))
+
+    def with_copies(self, pairs: ScoredPairs, originals: Int[np.ndarray, " S"]) -> ScoredPairs:
+        """The pairs of every stretch, from those of the `originals`."""
+        begin, end = (np.searchsorted(pairs.cause, bound[originals]) for bound in (self.first, self.last))
+        if (counts := end - begin).sum() == len(pairs.cause):
+            return pairs
+        copied = pairs.select(np.repeat(end - np.cumsum(counts), counts) + np.arange(counts.sum()))
+        for positions in (copied.cause, copied.effect):
+            positions += np.repeat(self.start - self.start[originals], counts)
+        return copied
 
     def sequences(self, events: Int[np.ndarray, " E"]) -> list[np.ndarray]:
         return [events[start:stop] for start, stop in zip(self.start.tolist(), self.stop.tolist(), strict=True)]
