@@ -10,6 +10,7 @@ import pytest
 from typer.testing import CliRunner
 
 import trace_jax as tj
+from tiny_llama import write_llama
 from tiny_models import fast_model, random_tokens
 from trace_jax import cli
 
@@ -28,6 +29,7 @@ def empty_folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page, "python") and page != "devices.md"])
 def test_the_python_examples_run(page):
+    write_llama(Path("my-llama"))
     exec(examples(page, "python"), {"__name__": __name__})
 
 
