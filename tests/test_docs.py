@@ -29,6 +29,7 @@ def empty_folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page, "python") and page != "devices.md"])
 def test_the_python_examples_run(page):
+    Path("my-llama").mkdir()
     write_llama(Path("my-llama"))
     exec(examples(page, "python"), {"__name__": __name__})
 
