@@ -28,6 +28,23 @@ def test_batches_and_devices_change_nothing(monkeypatch):
         assert_same_result(one, other)
 
 
+@pytest.mark.parametrize(("threshold", "lengths"), [(None, [9, 11, 4]), (0.05, [13, 2, 7, 5])])
+def test_a_later_call_compiles_nothing(threshold, lengths, caplog):
+    decoder = tj.Decoder(12, width=8, num_layers=1, mlp_width=8)
+    params = decoder.init(KEY)
+
+    def compilations(lengths):
+        caplog.clear()
+        sequences = [random_tokens(length, 11) for length in lengths]
+        tj.score_sequences(decoder, params, KEY, sequences, max_lag=1, threshold=threshold)
+        return sum("Finished XLA compilation" in message for message in caplog.messages)
+
+    # `jax.log_compiles` would leave out the lanes' threads.
+    caplog.set_level("DEBUG", "jax._src.dispatch")
+    assert compilations([11, 3, 8]) > 0
+    assert compilations(lengths) == 0
+
+
 def test_a_model_never_sees_more_tokens_than_the_longest_sequence():
     def with_positions(table, tokens):
         return repeats(1.0, tokens) + table[: len(tokens)]

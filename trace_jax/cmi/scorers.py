@@ -55,6 +55,7 @@ def score_fixed(job: Job) -> Iterator[Scores]:
     """One program scores a whole batch, split over the devices."""
     mesh = device_mesh(local=True)
     shared = jax.device_put((job.params, job.key, job.noise), NamedSharding(mesh, PartitionSpec()))
+    num_lanes = lanes_per_device(job.params)
 
     def chunks_for(length: int) -> float:
         return _chunks_per_particle(job.model, job.settings, job.vocab_size, length) * job.settings.num_particles
@@ -71,9 +72,8 @@ def score_fixed(job: Job) -> Iterator[Scores]:
                 program = program or _score_batch.lower(*arguments).compile()
                 yield functools.partial(score, program, batch)
 
-    # With two lanes, an accelerator does not wait for the host.
-    num_lanes = lanes_per_device(job.params)
-    return in_lanes(calls(), max(num_lanes, 2 if jax.default_backend() != "cpu" else 1))
+    # With at least two lanes, the devices do not wait for the host.
+    return in_lanes(calls(), max(num_lanes, 2))
 
 
 def score_adaptively(job: Job, threshold: float) -> Iterator[Scores]:
