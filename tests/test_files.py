@@ -1,4 +1,3 @@
-import importlib.metadata
 import subprocess
 import sys
 
@@ -63,7 +62,7 @@ def test_checkpoints_of_another_release_are_not_used(tmp_path, monkeypatch):
     with pytest.raises(KeyboardInterrupt), claim_folder(tmp_path / "upgraded", JOB) as work:
         (work / "step").write_text("7")
         raise KeyboardInterrupt
-    monkeypatch.setattr(importlib.metadata, "version", lambda _: "99")
+    monkeypatch.setattr("trace_jax.claims.__version__", "99")
     assert run_job(tmp_path / "upgraded") == run_job(tmp_path / "new") == {}
     assert contents(tmp_path / "upgraded") == contents(tmp_path / "new")
 

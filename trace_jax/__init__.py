@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from trace_jax.report.run_folder import load_run
     from trace_jax.report.validation import score_run
 
+__version__ = "0.3.0"
+
 __all__ = [
     "CMIResult",
     "Decoder",

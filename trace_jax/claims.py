@@ -1,6 +1,5 @@
 """An output folder belongs to one job, and to one process at a time."""
 
-import importlib.metadata
 import json
 import reprlib
 from collections.abc import Callable, Iterator
@@ -8,6 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from trace_jax import __version__
 from trace_jax.errors import InputError
 from trace_jax.files import DRAFTS, discard, is_vacant, read_json, remove_drafts, write_json
 
@@ -64,7 +64,7 @@ def claim_folder(
 
 def _work_folder(folder: Path) -> Path:
     """Another release's checkpoints may mean something else, so they go."""
-    work = folder / f"{_WORK}-{importlib.metadata.version('trace-jax')}"
+    work = folder / f"{_WORK}-{__version__}"
     for other in set(folder.glob(f"{_WORK}*")) - {work}:
         discard(other)
     work.mkdir(exist_ok=True)

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias, get_args
 
 import numpy as np
 
+from trace_jax import __version__
 from trace_jax.cmi.checks import check_choice
 from trace_jax.cmi.interventions import Intervention
 from trace_jax.digests import digest
@@ -179,7 +180,7 @@ def _without_forbidden(found: Findings, log: EventLog, prior: Prior) -> Findings
 
 def _describe(log: EventLog, translation: Translation) -> dict[str, Any]:
     return {
-        "versions": {name: importlib.metadata.version(name) for name in ("trace-jax", "jax", "flax")},
+        "versions": {"trace-jax": __version__} | {name: importlib.metadata.version(name) for name in ("jax", "flax")},
         "log": {
             "columns": log.columns._asdict(),
             "num_events": log.num_events,
