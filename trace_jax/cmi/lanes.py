@@ -27,7 +27,7 @@ def lanes_per_device(params: Params) -> int:
 
 
 def in_lanes(calls: Iterable[Callable[[], Result]], num_lanes: int) -> Iterator[Result]:
-    """Each call's result, in order. Calls are drawn in this thread, and only just before a lane is free."""
+    """Each call's result, in order. Calls are drawn in this thread, at most two for each lane ahead."""
     precision: Any = jax.config.jax_default_matmul_precision  # type: ignore[attr-defined]
 
     def run(call: Callable[[], Result]) -> Result:

@@ -8,6 +8,7 @@ from jaxtyping import ArrayLike, Int
 
 from trace_jax.cmi import checks
 from trace_jax.errors import InputError
+from trace_jax.graphs.ranges import joined_ranges
 
 
 class Rows(NamedTuple):
@@ -38,7 +39,7 @@ def cut_events(events: Int[np.ndarray, " E"], starts: Int[np.ndarray, " S+1"], w
     """
     counts = rows_per_sequence(np.diff(starts), window, overlap)
     sequence = np.repeat(np.arange(len(counts)), counts)
-    number = np.arange(len(sequence)) - np.repeat(np.cumsum(counts) - counts, counts)
+    number = joined_ranges(0, counts)
     origin = starts[sequence] + number * (window - overlap)
     lengths = np.minimum(starts[sequence + 1] - origin, window + 1)
     columns = np.arange(lengths.max(initial=2))

@@ -7,6 +7,7 @@ from jaxtyping import Int
 
 from trace_jax.discovery.repeats import first_alike
 from trace_jax.graphs.findings import ScoredPairs
+from trace_jax.graphs.ranges import joined_ranges
 
 SHORTEST_STRETCH = 4096
 # The context is scored in vain, so a stretch is at least this many times as long.
@@ -40,7 +41,7 @@ class Stretches(NamedTuple):
         begin, end = (np.searchsorted(pairs.cause, bound[originals]) for bound in (self.first, self.last))
         if (counts := end - begin).sum() == len(pairs.cause):
             return pairs
-        copied = pairs.select(np.repeat(end - np.cumsum(counts), counts) + np.arange(counts.sum()))
+        copied = pairs.select(joined_ranges(begin, counts))
         for positions in (copied.cause, copied.effect):
             positions += np.repeat(self.start - self.start[originals], counts)
         return copied
@@ -64,7 +65,7 @@ def cut_stretches(starts: Int[np.ndarray, " S+1"], reach: int, max_lag: int) -> 
     lengths, step = np.diff(starts), longest - reach - max_lag
     counts = np.where(lengths > longest, -(-lengths // step), 1)
     sequence = np.repeat(np.arange(len(counts)), counts)
-    first = starts[sequence] + step * (np.arange(len(sequence)) - np.repeat(np.cumsum(counts) - counts, counts))
+    first = starts[sequence] + step * joined_ranges(0, counts)
     last = np.append(first[1:], starts[-1])
     return Stretches(
         np.maximum(first - reach, starts[sequence]), first, last, np.minimum(last + max_lag, starts[sequence + 1])

@@ -6,6 +6,8 @@ import numpy as np
 import scipy.sparse
 from jaxtyping import Int
 
+from trace_jax.graphs.pair_codes import pair_codes
+from trace_jax.graphs.ranges import joined_ranges
 from trace_jax.logs.event_log import EventLog
 
 MOST_PER_SOURCE = 128
@@ -45,18 +47,17 @@ def find_candidates(
     """For each event and source, the latest events within `max_delay`. Ties count in its own sequence only."""
     assert log.times is not None
     moments, rank = np.unique(log.times, return_inverse=True)
-    keys = log.sequence_of.astype(np.int64) * len(moments) + rank
+    keys = pair_codes(log.sequence_of, rank)
     earliest = np.searchsorted(moments, log.times - max_delay * (1 + 1e-9))
     windows = []
     for hops, ring in enumerate(rings):
         effect, source = ring[log.sequence_of].nonzero()
-        offset = source.astype(np.int64) * len(moments)
-        stop = np.searchsorted(keys, offset + rank[effect]) if hops else effect
-        count = stop - np.searchsorted(keys, offset + earliest[effect])
+        stop = np.searchsorted(keys, pair_codes(source, rank[effect])) if hops else effect
+        count = stop - np.searchsorted(keys, pair_codes(source, earliest[effect]))
         count = np.minimum(count, max_lag if max_lag and not hops else MOST_PER_SOURCE)
         windows.append(np.stack([effect, stop, count, np.full_like(stop, hops)])[:, count > 0])
     effect, stop, count, hops = np.concatenate(windows, axis=1)
     while count.sum() > PAIR_BUDGET and count.max() > 2:
         count = np.minimum(count, count.max() // 2)
-    cause = np.repeat(stop - np.cumsum(count), count) + np.arange(count.sum())
+    cause = joined_ranges(stop - count, count)
     return Candidates(cause, np.repeat(effect, count), np.repeat(hops.astype(np.int8), count))

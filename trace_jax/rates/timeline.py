@@ -42,7 +42,7 @@ class Timeline:
         self.spans = np.maximum(watched * (lengths + 1) / np.maximum(lengths - 1, 1), self.bin_ends[-1])
         self.streams = np.unique(pair_codes(log.sequence_of, log.events), return_inverse=True)[1]
         self.weights = self._repeat_weights()
-        self.mix_prior = max(MIX_PRIORS, key=self._left_out_likelihood)
+        self.mix_prior = self._best_mix_prior()
         self.rings = sources(log, links)
         self.candidates = find_candidates(log, self.rings, self.bin_ends[-1], max_lag)
 
@@ -59,12 +59,16 @@ class Timeline:
         reached = (ring.sum(axis=1)[self.log.sequence_of] for ring in self.rings)
         return np.stack([np.bincount(self.log.events, self.weights * count, self.num_types) for count in reached])
 
-    def _left_out_likelihood(self, prior: float) -> float:
-        """How well each event's type is predicted by the rest of its sequence, pulled toward the log's mix."""
+    def _best_mix_prior(self) -> float:
+        """The pull toward the log's mix under which the rest of its sequence best predicts each event's type."""
         groups = self.streams, self.log.sequence_of, self.log.events
         alike, beside, of_type = (np.bincount(group, self.weights)[group] for group in groups)
-        chance = (alike - self.weights + prior * of_type / self.weights.sum()) / (beside - self.weights + prior)
-        return float(self.weights @ np.log(chance))
+
+        def likelihood(prior: float) -> float:
+            chance = (alike - self.weights + prior * of_type / self.weights.sum()) / (beside - self.weights + prior)
+            return float(self.weights @ np.log(chance))
+
+        return max(MIX_PRIORS, key=likelihood)
 
     def _repeat_weights(self) -> Float[np.ndarray, " E"]:
         order = np.argsort(self.streams, kind="stable")
