@@ -51,5 +51,6 @@ def twin(llama: Llama) -> Any:
 
 def on_each(call: Callable[[Any], Any], sequences: np.ndarray) -> np.ndarray:
     """Calls PyTorch once for each sequence, and waits for the results."""
-    with torch.inference_mode():
-        return np.array([call(tokens).float().cpu().numpy() for tokens in torch.tensor(sequences).to(torch_device())])
+    # The peer makes some masks on the default device.
+    with torch.inference_mode(), torch.device(torch_device()):
+        return np.array([call(tokens).float().cpu().numpy() for tokens in torch.tensor(sequences)])
