@@ -16,9 +16,9 @@ import jax
 from common.script import FORMAT_VERSION, RESULTS, claim_results_folder, default_folder, print_table, rounded
 from speed.timing import Measure
 from speed.workload import PRESETS, Workload
-from trace_jax.endings import plain_errors
-from trace_jax.errors import InputError
-from trace_jax.files import write_json
+from trace_jax.storage.files import write_json
+from trace_jax.terminal.errors import InputError
+from trace_jax.terminal.exits import plain_errors
 
 TORCH = ("torch", "transformers")
 # Each row's module, and the optional packages that it needs. The peak memory is read before any other row runs.
@@ -36,7 +36,7 @@ ROWS = {
 
 def benchmark(rows: list[str], preset: str, out: Path | None) -> None:
     if missing := sorted({name for row in rows for name in ROWS[row][1] if not importlib.util.find_spec(name)}):
-        raise InputError(f"These rows need more packages: pip install {' '.join(missing)}")
+        raise InputError(f"These rows need {', '.join(missing)}. docs/performance.md says how to install the peer.")
     command = f"python experiments/benchmark.py --preset {preset}" + f" --rows {' '.join(rows)}" * (rows != ["scoring"])
     out = out or default_folder(command)
     with claim_results_folder(out, command):

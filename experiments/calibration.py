@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from common.measures import Figures, by, calibrated_figures, column, log_log_fit
-from common.script import Run, print_claims, run_script
+from common.script import Request, print_claims, run_script
 from common.study import Study
 from trace_jax import graphs
 from trace_jax.report.plots import panels
@@ -16,18 +16,18 @@ BANDS = list(itertools.pairwise([0.01, 0.025, 0.1, 0.3, 1.0, 3.0, 10.0]))
 FLOORS = {"lag ≤ 6": "near_null_median", "every lag": "null_median"}
 
 
-def calibration(run: Run) -> dict[str, Any]:
-    swept = [calibrated_figures(study) | band_figures(study) for study in run.swept_studies()]
+def calibration(request: Request) -> dict[str, Any]:
+    swept = [calibrated_figures(study) | band_figures(study) for study in request.swept_studies()]
     # The generator has no fit error, so it cannot show a drift in calibration.
-    large = [calibrated_figures(study) for study in run.large_studies() if run.exact or not study.exact]
-    small_presets = [run.preset.for_side_study(recipe=run.preset.recipe.shrunk(factor)) for factor in (2, 4)]
+    large = [calibrated_figures(study) for study in request.large_studies() if request.exact or not study.exact]
+    small_presets = [request.preset.for_side_study(recipe=request.preset.recipe.shrunk(factor)) for factor in (2, 4)]
     small = [
-        calibrated_figures(run.study(preset, vocab_size=size))
-        for preset in ([] if run.exact else small_presets)
-        for size in run.preset.vocab_sizes[1:]
+        calibrated_figures(request.study(preset, vocab_size=size))
+        for preset in ([] if request.exact else small_presets)
+        for size in request.preset.vocab_sizes[1:]
     ]
     everything, main = swept + large + small, swept + large
-    first_segment = [world for world in swept if world["vocab_size"] in run.preset.vocab_sizes[:2]]
+    first_segment = [world for world in swept if world["vocab_size"] in request.preset.vocab_sizes[:2]]
     claims: Figures = {
         "missed_kl": by(main, "vocab_size", "missed_kl"),
         "missed_lag_one_kl": by(main, "vocab_size", "missed_lag_one_kl"),
@@ -46,8 +46,8 @@ def calibration(run: Run) -> dict[str, Any]:
     }
     claims["fit_error_wins"] = claims["b1_from_fit_error"] - claims["b1_from_log_size"]
     print_claims("calibration", claims)
-    plot_readings(swept, run.preset.headline_size, run.out / "readings.png")
-    plot_drift(everything, run.out / "drift.png")
+    plot_readings(swept, request.preset.headline_size, request.out / "readings.png")
+    plot_drift(everything, request.out / "drift.png")
     return {"claims": claims, "bands": BANDS, "worlds": everything}
 
 

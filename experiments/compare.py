@@ -1,19 +1,19 @@
-"""The default `fit` and `discover`, with no labels, beside simple baselines. With no part named, all are run."""
+"""The default `fit` and `discover`, with no labels, beside simple baselines. With no part named, all are request."""
 
 import collections
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 import trace_jax as tj
 from accuracy import alarms, losses, rules, worlds
-from common.script import Run, print_table, run_script
-from trace_jax.errors import InputError
+from common.script import Request, print_table, run_script
+from trace_jax.terminal.errors import InputError
 
-Measured: TypeAlias = Iterator[tuple[str, str, dict[str, float]]]
+type Measured = Iterator[tuple[str, str, dict[str, float]]]
 """For each seed: the data, the method and its figures."""
 
 PARTS = {
@@ -24,14 +24,14 @@ PARTS = {
 }
 
 
-def compare(run: Run) -> dict[str, Any]:
-    if run.data and not any(run.data.glob("*/events.csv")):
-        raise InputError(f"--data should hold a folder with events.csv for each log, but {run.data} has none.")
+def compare(request: Request) -> dict[str, Any]:
+    if request.data and not any(request.data.glob("*/events.csv")):
+        raise InputError(f"--data should hold a folder with events.csv for each log, but {request.data} has none.")
     measures = {"worlds": _worlds, "alarms": _alarms, "rules": _rules, "losses": _losses}
     results = {}
-    for part in [part for part in PARTS if part in run.flags] or PARTS:
+    for part in [part for part in PARTS if part in request.flags] or PARTS:
         by_row: dict[tuple[str, str], list[dict[str, float]]] = collections.defaultdict(list)
-        for data, method, figures in measures[part](run):
+        for data, method, figures in measures[part](request):
             by_row[data, method].append(figures)
         names = list(dict.fromkeys(name for seeds in by_row.values() for name in seeds[0]))
         lines = [(*row, *(_spread(seeds, name) for name in names)) for row, seeds in by_row.items()]
@@ -40,47 +40,51 @@ def compare(run: Run) -> dict[str, Any]:
     return results
 
 
-def _worlds(run: Run) -> Measured:
-    for seed in run.seeds():
+def _worlds(request: Request) -> Measured:
+    for seed in request.seeds():
         for name, decay in (("the paper's world", 1.0), ("the flat world", 0.0)):
-            study = run.study(seed=seed, decay=decay)
-            yield name, "trace-jax", worlds.default_figures(study, _sized(run, 300_000, 300))
+            study = request.study(seed=seed, decay=decay)
+            yield name, "trace-jax", worlds.default_figures(study, _sized(request, 300_000, 300))
             yield name, "every adjacent pair", worlds.next_event_figures(study)
-            if "peer" in run.flags and (seed, decay) == (0, 1):
+            if "peer" in request.flags and (seed, decay) == (0, 1):
                 yield name, "seq2cause, with labels", worlds.peer_figures(study)
 
 
-def _alarms(run: Run) -> Measured:
+def _alarms(request: Request) -> Measured:
     with tempfile.TemporaryDirectory() as folder:
-        for seed in run.seeds():
-            logs = dict(alarms.public_logs(run.data) if run.data else ())
+        for seed in request.seeds():
+            logs = dict(alarms.public_logs(request.data) if request.data else ())
             for number, name in enumerate(alarms.SIMULATIONS):
-                logs[name] = alarms.simulated_log(name, seed, _sized(run, 8000, 1000), Path(folder, f"{number}.csv"))
+                logs[name] = alarms.simulated_log(
+                    name, seed, _sized(request, 8000, 1000), Path(folder, f"{number}.csv")
+                )
             for name, data in logs.items():
-                for method, figures in alarms.alarm_figures(data, seed, "peer" in run.flags and seed == 0).items():
+                for method, figures in alarms.alarm_figures(data, seed, "peer" in request.flags and seed == 0).items():
                     yield name, method, figures
 
 
-def _rules(run: Run) -> Measured:
-    many = _sized(run, 4000, 40)
-    for seed in run.seeds():
-        for planted, count in ((True, many), (False, many), (False, _sized(run, 150, 10))):
+def _rules(request: Request) -> Measured:
+    many = _sized(request, 4000, 40)
+    for seed in request.seeds():
+        for planted, count in ((True, many), (False, many), (False, _sized(request, 150, 10))):
             name = f"{'planted rules' if planted else 'independent events'}, {count:,} sequences"
             for timed in (False, True)[: 2 if seed == 0 else 1]:
                 figures = rules.rule_figures(seed, count, planted=planted, timed=timed)
                 yield name + ", with times" * timed, "trace-jax", figures
 
 
-def _losses(run: Run) -> Measured:
-    files = sorted([*run.data.glob("*/events.csv"), *run.data.glob("*/sequences.txt")]) if run.data else []
-    for seed in run.seeds():
+def _losses(request: Request) -> Measured:
+    files = sorted([*request.data.glob("*/events.csv"), *request.data.glob("*/sequences.txt")]) if request.data else []
+    for seed in request.seeds():
         logs = {path.parent.name: tj.read_log(path) for path in files}
-        for name, log in (logs | {"own rules per lag": losses.own_rules_per_lag(seed, _sized(run, 4000, 50))}).items():
+        for name, log in (
+            logs | {"own rules per lag": losses.own_rules_per_lag(seed, _sized(request, 4000, 50))}
+        ).items():
             yield name, "held-out loss", losses.held_out_losses(log, seed)
 
 
-def _sized(run: Run, full: int, smoke: int) -> int:
-    return smoke if run.preset.name == "smoke" else full
+def _sized(request: Request, full: int, smoke: int) -> int:
+    return smoke if request.preset.name == "smoke" else full
 
 
 def _spread(seeds: list[dict[str, float]], name: str) -> str:

@@ -4,13 +4,15 @@ from pathlib import Path
 from typing import Any
 
 from common.measures import Figures, by, by_lag, calibrated_figures, column, estimator_figures, threshold_ladder
-from common.script import Run, print_claims, run_script
+from common.script import Request, print_claims, run_script
 from common.study import Study
 from trace_jax.report.plots import panels, plot_by_lag
 
 
-def decay_sweep(run: Run) -> dict[str, Any]:
-    worlds = [measure(run.study(seed=seed, decay=decay)) for decay in run.preset.decays for seed in run.seeds()]
+def decay_sweep(request: Request) -> dict[str, Any]:
+    worlds = [
+        measure(request.study(seed=seed, decay=decay)) for decay in request.preset.decays for seed in request.seeds()
+    ]
     groups = by(worlds, "decay", dict)
     flat, default = groups["0"], groups["1"]
     claims = {
@@ -27,7 +29,7 @@ def decay_sweep(run: Run) -> dict[str, Any]:
         "flat_deficit_kl_of_means": by_lag(column(flat, "deficit_kl_of_means")),
     }
     print_claims("decay_sweep", claims)
-    plot(groups, run.out / "decay_sweep.png")
+    plot(groups, request.out / "decay_sweep.png")
     return {"claims": claims, "worlds": worlds}
 
 

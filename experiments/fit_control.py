@@ -4,7 +4,7 @@ from typing import Any
 
 from common import paper
 from common.measures import Figures, all_lag_f1, calibrated_figures, threshold_ladder
-from common.script import Run, print_table, run_script
+from common.script import Request, print_table, run_script
 from common.study import Study
 from trace_jax import graphs
 
@@ -12,15 +12,15 @@ WORLDS: dict[str, Figures] = {"headline": {}, "R = 0.93": {"context": 20, "horiz
 HEADER = ["world", "model", "ε̂", "τ*", "F1 at τ*", "F1 at 3e-5", "median other pair", "lag-2 reading", "lag-2 τ"]
 
 
-def fit_control(run: Run) -> dict[str, Any]:
-    side = run.preset.for_side_study()
-    overfitted = run.preset.for_side_study(recipe=side.recipe.overfitted())
+def fit_control(request: Request) -> dict[str, Any]:
+    side = request.preset.for_side_study()
+    overfitted = request.preset.for_side_study(recipe=side.recipe.overfitted())
     rows = []
     for name, world in WORLDS.items():
-        study = run.study(side, **world)
+        study = request.study(side, **world)
         models = {"exact": Study(study.spec, side, exact=True, context=study.context)}
-        if not run.exact:
-            models |= {"decoder": study, "overfitted decoder": run.study(overfitted, **world)}
+        if not request.exact:
+            models |= {"decoder": study, "overfitted decoder": request.study(overfitted, **world)}
         rows += [[name, model, *(f"{value:.3g}" for value in measure(study))] for model, study in models.items()]
     print_table("The same worlds under better and worse models", HEADER, rows)
     return {"header": HEADER, "rows": rows}

@@ -3,15 +3,15 @@
 from typing import Any
 
 from common.measures import by_lag, calibrated_figures, column
-from common.script import Run, print_claims, run_script
+from common.script import Request, print_claims, run_script
 from trace_jax.report.plots import panels, plot_by_lag
 
 CONTEXT = 20
 
 
-def high_redundancy(run: Run) -> dict[str, Any]:
+def high_redundancy(request: Request) -> dict[str, Any]:
     worlds = []
-    for study in (run.study(seed=seed, context=CONTEXT, horizon=3, redundancy=0.93) for seed in run.seeds()):
+    for study in (request.study(seed=seed, context=CONTEXT, horizon=3, redundancy=0.93) for seed in request.seeds()):
         figures = calibrated_figures(study)
         lag_one_pairs = (study.readings().lag == 1).sum()
         worlds.append(figures | {"lag_one_true_share": figures["true_pairs_per_lag"][0] / lag_one_pairs})
@@ -24,7 +24,7 @@ def high_redundancy(run: Run) -> dict[str, Any]:
         "true_level": by_lag(column(worlds, "true_level_per_lag")),
     }
     print_claims("high_redundancy", claims)
-    with panels(run.out / "high_redundancy.png") as (axes,):
+    with panels(request.out / "high_redundancy.png") as (axes,):
         for kind in ("true", "missed", "false"):
             plot_by_lag(axes, column(worlds, f"{kind}_lag_shares").mean(axis=0), f"{kind} pairs")
         axes.set(ylabel="share at this lag", title=f"R = 0.93: test F1 {column(worlds, 'test_f1').mean():.3f}")

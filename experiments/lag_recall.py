@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from common.measures import Figures, by, by_lag, calibrated_figures, column, estimator_figures, threshold_ladder
-from common.script import Run, print_claims, run_script
+from common.script import Request, print_claims, run_script
 from trace_jax.report.plots import panels, plot_by_lag
 
 ESTIMATORS = list(itertools.product(("staircase", "atomic"), ("mean_kl", "kl_of_means")))
 
 
-def lag_recall(run: Run) -> dict[str, Any]:
-    worlds = list(map(calibrated_figures, itertools.chain(run.swept_studies(), run.large_studies())))
-    headline = [run.study(seed=seed) for seed in run.seeds()]
+def lag_recall(request: Request) -> dict[str, Any]:
+    worlds = list(map(calibrated_figures, itertools.chain(request.swept_studies(), request.large_studies())))
+    headline = [request.study(seed=seed) for seed in request.seeds()]
     ladders = list(map(threshold_ladder, headline))
     estimators = {", ".join(pair): [estimator_figures(study, *pair) for study in headline] for pair in ESTIMATORS}
     atomic = {name: column(estimators[f"atomic, {name}"], "recall_per_lag") for name in ("mean_kl", "kl_of_means")}
@@ -33,7 +33,7 @@ def lag_recall(run: Run) -> dict[str, Any]:
     print_claims("lag_recall", claims)
     if exact := sorted({world["vocab_size"] for world in worlds if world["model"] == "exact"}):
         print(f"The model is the generator itself at V = {', '.join(map(str, exact))}.")
-    plot(worlds, ladders, estimators, run.out / "lag_recall.png")
+    plot(worlds, ladders, estimators, request.out / "lag_recall.png")
     return {"claims": claims, "worlds": worlds, "ladders": ladders, "estimators": estimators}
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from common import paper
 from common.measures import Figures, column, log_log_fit
-from common.script import Run, print_claims, run_script
+from common.script import Request, print_claims, run_script
 from common.study import CONTEXT, LENGTH, Study
 from trace_jax import graphs, synthetic
 from trace_jax.cmi.interventions import contrast_log_odds, draw_particles
@@ -18,9 +18,9 @@ from trace_jax.report.plots import panels
 SATURATION = 0.01
 
 
-def particle_sweep(run: Run) -> dict[str, Any]:
-    counts = run.preset.particle_counts
-    worlds = [sweep(run.study(seed=seed), counts) for seed in run.seeds()]
+def particle_sweep(request: Request) -> dict[str, Any]:
+    counts = request.preset.particle_counts
+    worlds = [sweep(request.study(seed=seed), counts) for seed in request.seeds()]
     saturation = dict(zip(FINE_GRID, column(worlds, "saturation").max(axis=0), strict=True))
 
     def at_threshold(name: str, threshold: float | None = None) -> np.ndarray:
@@ -45,7 +45,7 @@ def particle_sweep(run: Run) -> dict[str, Any]:
     print_claims("particle_sweep", claims)
     enough = np.mean(column(worlds, "recommended") >= column(worlds, "saturation"), axis=1)
     print(f"Share of the thresholds where recommend_particles gives enough, for each seed: {enough.round(2)}")
-    plot(worlds[0], counts, run.out / "particle_sweep.png")
+    plot(worlds[0], counts, request.out / "particle_sweep.png")
     return {
         "claims": claims,
         "recommended_enough": enough,

@@ -4,19 +4,19 @@ from typing import Any
 
 from common import paper
 from common.measures import Figures, all_lag_f1, by, column, world_figures
-from common.script import Run, print_claims, print_table, run_script
+from common.script import Request, print_claims, print_table, run_script
 from trace_jax.graphs import COARSE_GRID, FINE_GRID
 from trace_jax.report.plots import panels
 
 
-def replicate(run: Run) -> dict[str, Any]:
-    return table_1(run) if "table" in run.flags else headline(run)
+def replicate(request: Request) -> dict[str, Any]:
+    return table_1(request) if "table" in request.flags else headline(request)
 
 
-def headline(run: Run) -> dict[str, Any]:
-    ours = world_figures(run.study())
-    show_headline(ours, run)
-    with panels(run.out / "f1_against_threshold.png") as (axes,):
+def headline(request: Request) -> dict[str, Any]:
+    ours = world_figures(request.study())
+    show_headline(ours, request)
+    with panels(request.out / "f1_against_threshold.png") as (axes,):
         axes.plot(FINE_GRID, ours["validation_curve"], "o-", label="validation")
         axes.plot(FINE_GRID, ours["test_curve"], "x--", label="test")
         axes.axhline(ours["lag_one_baseline_f1"], color="grey", linestyle=":", label="every lag-1 pair, no model")
@@ -26,7 +26,7 @@ def headline(run: Run) -> dict[str, Any]:
     return ours | {"grid": FINE_GRID}
 
 
-def show_headline(ours: Figures, run: Run) -> None:
+def show_headline(ours: Figures, request: Request) -> None:
     def theirs(result: str, name: str, case: str = "") -> str:
         return paper.claims(result)[name].paper_text(case)
 
@@ -51,15 +51,19 @@ def show_headline(ours: Figures, run: Run) -> None:
         ("recall at lag 1", f"{recall[0]:.3f}", theirs("lag_recall", "lag_one_recall", "1000")),
         ("recall at lags ≥ 2", f"{ours['deep_recall']:.3f}", theirs("lag_recall", "deep_recall", "1000")),
     ]
-    title = f"V = {ours['vocab_size']}, {run.preset.num_sequences:,} test sequences, N = {run.preset.num_particles}"
+    title = (
+        f"V = {ours['vocab_size']}, {request.preset.num_sequences:,} test sequences, N = {request.preset.num_particles}"
+    )
     print_table(title, ["", "ours", "paper, V = 1000"], rows)
     per_lag = [["recall", *(f"{value:.3f}" for value in recall)], ["true pairs", *ours["true_pairs_per_lag"]]]
     print_table("Recall per lag", ["lag", *(str(lag + 1) for lag in range(len(recall)))], per_lag)
 
 
-def table_1(run: Run) -> dict[str, Any]:
+def table_1(request: Request) -> dict[str, Any]:
     worlds = []
-    for study in (run.study(seed=seed, context=context) for context in (6, 20) for seed in run.seeds(at_least=2)):
+    for study in (
+        request.study(seed=seed, context=context) for context in (6, 20) for seed in request.seeds(at_least=2)
+    ):
         fixed_f1 = all_lag_f1(study, paper.FIXED_THRESHOLD)
         worlds.append(world_figures(study, COARSE_GRID) | {"context": study.context, "fixed_f1": fixed_f1})
     claims = {
@@ -72,7 +76,7 @@ def table_1(run: Run) -> dict[str, Any]:
         "seed_gap": max(max(seeds) - min(seeds) for seeds in by(worlds, "context", "test_f1").values()),
     }
     print_claims("table_1", claims)
-    with panels(run.out / "table_1.png") as (axes,):
+    with panels(request.out / "table_1.png") as (axes,):
         for world in worlds:
             style = "o-" if world["context"] == 6 else "x--"
             axes.plot(COARSE_GRID, world["test_curve"], style, label=f"c = {world['context']}, seed {world['seed']}")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from common import paper
-from trace_jax.files import read_json
+from trace_jax.storage.files import read_json
 
 DOCS = Path(__file__).parents[1] / "docs"
 GENERATED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)

@@ -9,29 +9,31 @@ import numpy as np
 from common import paper
 from common.duration import forecast
 from common.measures import Figures, all_lag_f1, by, column, log_log_fit, world_figures
-from common.script import Run, print_claims, print_table, run_script
+from common.script import Request, print_claims, print_table, run_script
 from trace_jax.graphs import FINE_GRID, MARGIN
 from trace_jax.report.plots import panels
 
 
-def vocab_sweep(run: Run) -> dict[str, Any]:
-    studies, extended = run.swept_studies(), "extended" in run.flags
-    fixed_scale = [run.study(vocab_size=size, redundancy=None) for size in run.preset.vocab_sizes]
+def vocab_sweep(request: Request) -> dict[str, Any]:
+    studies, extended = request.swept_studies(), "extended" in request.flags
+    fixed_scale = [request.study(vocab_size=size, redundancy=None) for size in request.preset.vocab_sizes]
     # As in the paper, the companion arm shares the headline's world.
-    fixed_scale = [run.study() if one.spec.vocab_size == run.preset.headline_size else one for one in fixed_scale]
-    print(forecast([*studies, *fixed_scale, *run.large_studies()] if extended else studies), flush=True)
+    fixed_scale = [
+        request.study() if one.spec.vocab_size == request.preset.headline_size else one for one in fixed_scale
+    ]
+    print(forecast([*studies, *fixed_scale, *request.large_studies()] if extended else studies), flush=True)
 
     worlds = [
         world_figures(study) | {"f1_at_c_over_v": all_lag_f1(study, paper.THRESHOLD_CONSTANT / study.spec.vocab_size)}
         for study in studies
     ]
     companion = list(map(world_figures, fixed_scale)) if extended else []
-    large = list(map(world_figures, run.large_studies())) if extended else []
+    large = list(map(world_figures, request.large_studies())) if extended else []
     claims = table_claims(worlds) | (extended_claims(worlds, companion, large) if extended else {})
     if extended:
         print_claims("vocab_sweep", claims)
-    show_table(claims, run)
-    plot(worlds, companion, large, run.out / "vocab_sweep.png")
+    show_table(claims, request)
+    plot(worlds, companion, large, request.out / "vocab_sweep.png")
     arms = {"worlds": worlds, "companion_worlds": companion, "large_worlds": large}
     return {"exponent": claims["exponent"], "claims": claims, "grid": FINE_GRID, **arms}
 
@@ -83,7 +85,7 @@ def extended_claims(worlds: list[Figures], companion: list[Figures], large: list
     }
 
 
-def show_table(claims: Figures, run: Run) -> None:
+def show_table(claims: Figures, request: Request) -> None:
     theirs = paper.claims("vocab_sweep")
     columns = {
         "R": ("redundancy", ".3f"),
@@ -101,7 +103,7 @@ def show_table(claims: Figures, run: Run) -> None:
         rows += [[size, "ours", *ours], ["", "paper", *(theirs[name].paper_text(size) for name, _ in columns.values())]]
     print_table("Table 2", ["V", "", *columns], rows)
     print(f"τ̃* ∝ V^b with b = {claims['exponent']:.3f}; the paper has {theirs['exponent'].paper_text()}.")
-    count, particles = run.preset.num_all_lag_sequences, run.preset.num_particles
+    count, particles = request.preset.num_all_lag_sequences, request.preset.num_particles
     print(f"F1 at C/V scores every lag of {count} sequences with N = {particles}; the paper has N = 128.")
 
 

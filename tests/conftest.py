@@ -10,6 +10,7 @@ jax.config.update("jax_num_cpu_devices", 2)
 
 def pytest_addoption(parser):
     parser.addoption("--kills", type=int, default=2, help="at how many seeded moments each command is killed")
+    parser.addoption("--require-browser", action="store_true", help="fail, and do not skip, if there is no Chromium")
 
 
 @pytest.fixture(scope="session", autouse=True)

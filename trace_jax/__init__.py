@@ -1,20 +1,27 @@
 """Find which events cause which in event sequences: TRACE as a functional JAX library."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+# Each part loads on first use, so `--help` loads no JAX, and the estimators no Flax or Orbax.
+__lazy_modules__ = [
+    "trace_jax",
+    "trace_jax.cmi",
+    "trace_jax.decoder",
+    "trace_jax.discovery",
+    "trace_jax.logs",
+    "trace_jax.runs.explain",
+    "trace_jax.runs.folder",
+    "trace_jax.runs.validation",
+]
 
-if TYPE_CHECKING:
-    from trace_jax import graphs, synthetic
-    from trace_jax.cmi import CMIResult, SharedPrefixModel, atomic_cmi, score_sequences, staircase_cmi
-    from trace_jax.decoder import Decoder, LagDecoder, TrainingPlan, load_pretrained, save_pretrained, train_decoder
-    from trace_jax.discovery import discover, fit
-    from trace_jax.errors import TraceError
-    from trace_jax.logs import read_log
-    from trace_jax.report.explain import explain
-    from trace_jax.report.run_folder import load_run
-    from trace_jax.report.validation import score_run
-
-__version__ = "0.3.0"
+from trace_jax import graphs, synthetic
+from trace_jax.cmi import CMIResult, SharedPrefixModel, atomic_cmi, score_sequences, staircase_cmi
+from trace_jax.decoder import Decoder, LagDecoder, TrainingPlan, load_pretrained, save_pretrained, train_decoder
+from trace_jax.discovery import discover, fit
+from trace_jax.logs import read_log
+from trace_jax.runs.explain import explain
+from trace_jax.runs.folder import load_run
+from trace_jax.runs.validation import score_run
+from trace_jax.storage.release import __version__ as __version__
+from trace_jax.terminal.errors import TraceError
 
 __all__ = [
     "CMIResult",
@@ -38,29 +45,3 @@ __all__ = [
     "synthetic",
     "train_decoder",
 ]
-
-_EXPORTS = {
-    "cmi": "CMIResult SharedPrefixModel atomic_cmi score_sequences staircase_cmi",
-    "decoder": "Decoder LagDecoder TrainingPlan load_pretrained save_pretrained train_decoder",
-    "discovery": "discover fit",
-    "errors": "TraceError",
-    "logs": "read_log",
-    "report.explain": "explain",
-    "report.run_folder": "load_run",
-    "report.validation": "score_run",
-}
-_HOMES = {name: home for home, names in _EXPORTS.items() for name in names.split()}
-
-
-def __getattr__(name: str) -> Any:
-    """Imports on first use, so `--help` loads no JAX and the estimators load no Flax or Orbax."""
-    if name in ("graphs", "synthetic"):
-        return importlib.import_module(f"{__name__}.{name}")
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    home = importlib.import_module(f"{__name__}.{_HOMES[name]}")
-    return globals().setdefault(name, getattr(home, name))
-
-
-def __dir__() -> list[str]:
-    return __all__

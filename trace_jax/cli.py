@@ -1,25 +1,25 @@
 """The `trace-jax` command: arguments and messages only."""
 
-import enum
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
 
 import trace_jax as tj
-from trace_jax.endings import plain_errors
-from trace_jax.errors import InputError
-from trace_jax.files import cache_compiled_programs, staged
-from trace_jax.printable import printable
+from trace_jax.storage.cache import cache_compiled_programs
+from trace_jax.storage.files import staged
+from trace_jax.terminal.errors import InputError
+from trace_jax.terminal.exits import plain_errors
+from trace_jax.terminal.printable import printable
+lazy from trace_jax.logs import describe, description_text
+lazy from trace_jax.models.model_folder import describe_model
+lazy from trace_jax.report import messages
+lazy from trace_jax.report.run_files import rewrite_run
+lazy from trace_jax.synthetic.example import example_csv
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-
-
-class Intervention(enum.StrEnum):
-    atomic = "atomic"
-    staircase = "staircase"
 
 
 Log = Annotated[Path, Argument(help="CSV, TSV, Parquet, JSON Lines or XES; or .txt with one sequence a line.")]
@@ -28,6 +28,9 @@ SequenceColumn = Annotated[str | None, Option(help="The column that names each c
 EventColumns = Annotated[list[str] | None, Option(help="The column of event types. Repeat it to join several.")]
 TimeColumn = Annotated[str | None, Option(help="The column that orders the events.")]
 TimeUnit = Annotated[str | None, Option(help="The unit of times that are plain numbers.")]
+ModelKind = Annotated[
+    Literal["order", "rates"] | None, Option(help="Model the order of events, or their times. [default: the better]")
+]
 MaxLag = Annotated[int | None, Option(min=1, help="How many events back a cause may lie. [default: 6 by order]")]
 MaxDelay = Annotated[float | None, Option(help="How long before its effect a cause may lie, in the log's time unit.")]
 Links = Annotated[Path | None, Option(help="A CSV of linked sequences, whose events may cause each other's.")]
@@ -49,8 +52,6 @@ def inspect(
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Show what is read from a log, and how."""
-    from trace_jax.logs import describe, description_text
-
     with plain_errors():
         events = _read(log, sequence_column, event_column, time_column, time_unit)
         typer.echo(json.dumps(describe(events), indent=1) if as_json else description_text(events))
@@ -64,20 +65,21 @@ def fit(
     event_column: EventColumns = None,
     time_column: TimeColumn = None,
     time_unit: TimeUnit = None,
+    model_kind: ModelKind = None,
     max_lag: MaxLag = None,
     max_delay: MaxDelay = None,
     links: Links = None,
     seed: Seed = 0,
 ) -> None:
     """Train a model on a log, for use with discover --model."""
-    from trace_jax.report import messages
-
     with plain_errors():
         events = _read(log, sequence_column, event_column, time_column, time_unit)
         typer.echo(messages.about_log(events))
         cache_compiled_programs()
-        fitted = tj.fit(events, out, max_lag=max_lag, max_delay=max_delay, links=links, seed=seed)
-        typer.echo(messages.about_fit(fitted.describe()))
+        fitted = tj.fit(
+            events, out, model_kind=model_kind, max_lag=max_lag, max_delay=max_delay, links=links, seed=seed
+        )
+        typer.echo(messages.about_fit(describe_model(fitted.models[0], fitted.why)))
         typer.echo(f"Saved the model in {printable(str(out))}.")
 
 
@@ -90,22 +92,23 @@ def discover(
     event_column: EventColumns = None,
     time_column: TimeColumn = None,
     time_unit: TimeUnit = None,
+    model_kind: ModelKind = None,
     max_lag: MaxLag = None,
     max_delay: MaxDelay = None,
     links: Links = None,
     prior: Annotated[Path | None, Option(help="A CSV of cause, effect and rule (forbidden or required).")] = None,
-    intervention: Annotated[Intervention, Option(help="staircase is the paper's.")] = Intervention.atomic,
+    intervention: Annotated[Literal["atomic", "staircase"], Option(help="staircase is the paper's.")] = "atomic",
     seed: Seed = 0,
 ) -> None:
     """Find what leads to what in a log, and write a report."""
-    from trace_jax.report import messages
-
     with plain_errors():
         events = _read(log, sequence_column, event_column, time_column, time_unit)
         typer.echo(messages.about_log(events))
         cache_compiled_programs()
-        options: dict[str, Any] = {"max_lag": max_lag, "max_delay": max_delay, "intervention": intervention.value}
-        run = tj.discover(events, out, model=model, links=links, prior=prior, seed=seed, **options)
+        options: dict[str, Any] = {"max_lag": max_lag, "max_delay": max_delay, "intervention": intervention}
+        run = tj.discover(
+            events, out, model=model, model_kind=model_kind, links=links, prior=prior, seed=seed, **options
+        )
         typer.echo(messages.about_run(run, out))
 
 
@@ -128,9 +131,6 @@ def report(
     threshold: Annotated[float | None, Option(help="Call the pairs of events whose CMI exceeds this.")] = None,
 ) -> None:
     """Write a run's files again from its saved scores, with no model call."""
-    from trace_jax.report import messages
-    from trace_jax.report.run_folder import rewrite_run
-
     with plain_errors():
         typer.echo(messages.about_calls(rewrite_run(run, threshold), run))
 
@@ -145,8 +145,6 @@ def score(run: RunFolder, known: Annotated[Path, Argument(help="A CSV of the tru
 @app.command()
 def example(out: Annotated[Path, Argument(help="A new CSV file.")], seed: Seed = 0) -> None:
     """Write a simulated log of a pumping station's alarms, to try discover on."""
-    from trace_jax.synthetic.example import example_csv
-
     with plain_errors():
         text = example_csv(seed)
         if out.exists() and out.read_bytes() != text.encode():

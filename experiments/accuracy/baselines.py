@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from trace_jax.graphs.counts import count_z, follower_counts
-from trace_jax.graphs.type_graph import FALSE_DISCOVERY_RATE, q_values
+from trace_jax.arrays.counts import count_z, follower_counts
+from trace_jax.edges.calling import FALSE_DISCOVERY_RATE, q_values
 from trace_jax.logs import EventLog
-from trace_jax.rates.candidates import find_candidates, sources
+from trace_jax.models.rates.candidates import find_candidates, sources
 
 BOX_ENDS = np.array([10.0, 30.0, 100.0, 300.0])
 EM_STEPS = 60

@@ -10,8 +10,8 @@ from common.event_logs import as_event_log
 from trace_jax.decoder import Trained, recipe
 from trace_jax.decoder.rows import Rows
 from trace_jax.decoder.training import train_on_rows
-from trace_jax.discovery.options import DEFAULT_MAX_LAG
 from trace_jax.logs import EventLog
+from trace_jax.models.options import DEFAULT_MAX_LAG
 
 
 def train_plain(log: EventLog, seed: int) -> tuple[tj.Decoder, Trained, Rows]:

@@ -1,14 +1,14 @@
 """The paper's protocol on one study: select τ on the validation split, and report on the test split."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from common.study import Study
 from trace_jax import graphs
 
-Figures: TypeAlias = dict[str, Any]
+type Figures = dict[str, Any]
 
 
 def world_figures(study: Study, grid: Sequence[float] = graphs.FINE_GRID) -> Figures:

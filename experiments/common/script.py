@@ -19,16 +19,17 @@ from rich.table import Table
 from common import paper
 from common.presets import PRESETS, Preset
 from common.study import CONTEXT, Study, WorldSpec
-from trace_jax.claims import claim_folder
-from trace_jax.endings import plain_errors
-from trace_jax.files import cache_compiled_programs, read_json, write_json
+from trace_jax.storage.cache import cache_compiled_programs
+from trace_jax.storage.files import read_json, write_json
+from trace_jax.storage.folder_locks import claim_folder
+from trace_jax.terminal.exits import plain_errors
 
 FORMAT_VERSION = 1
 RESULTS = "results.json"
 
 
 @dataclasses.dataclass(frozen=True)
-class Run:
+class Request:
     """What the user asked for. `flags` holds the script's own options that were given."""
 
     preset: Preset
@@ -55,7 +56,7 @@ class Run:
         return (self.study(self.preset.for_side_study(), vocab_size=size) for size in self.preset.large_vocab_sizes)
 
 
-def run_script(experiment: Callable[[Run], dict[str, Any]], *, takes_data: bool = False, **flags: str) -> None:
+def run_script(experiment: Callable[[Request], dict[str, Any]], *, takes_data: bool = False, **flags: str) -> None:
     """Parses the command line, runs the experiment and writes its results.json. `flags` maps names to help."""
     parser = argparse.ArgumentParser(description=sys.modules[experiment.__module__].__doc__)
     default_out = Path("results") / experiment.__name__
@@ -71,23 +72,25 @@ def run_script(experiment: Callable[[Run], dict[str, Any]], *, takes_data: bool 
     if args.seeds is not None and args.seeds < 1:
         parser.error("--seeds must be at least 1")
     given = frozenset(flag for flag in flags if getattr(args, flag))
-    run = Run(PRESETS[args.preset], default_out, args.model == "exact", args.seeds, given, getattr(args, "data", None))
-    command = _command(experiment.__name__, run)
-    run = dataclasses.replace(run, out=args.out or default_folder(command))
+    request = Request(
+        PRESETS[args.preset], default_out, args.model == "exact", args.seeds, given, getattr(args, "data", None)
+    )
+    command = _command(experiment.__name__, request)
+    request = dataclasses.replace(request, out=args.out or default_folder(command))
 
     started = time.perf_counter()
-    with plain_errors(), claim_results_folder(run.out, command):
+    with plain_errors(), claim_results_folder(request.out, command):
         cache_compiled_programs()
         about = {
             "format_version": FORMAT_VERSION,
             "command": command,
-            "preset": dataclasses.asdict(run.preset),
+            "preset": dataclasses.asdict(request.preset),
             "device": jax.devices()[0].device_kind,
         }
-        results = about | experiment(run)
+        results = about | experiment(request)
         seconds = round(time.perf_counter() - started, 1)
-        write_json(run.out / RESULTS, rounded(results | {"seconds": seconds}))
-    print(f"Took {seconds:.0f} s. The results and figures are in {run.out}.")
+        write_json(request.out / RESULTS, rounded(results | {"seconds": seconds}))
+    print(f"Took {seconds:.0f} s. The results and figures are in {request.out}.")
 
 
 def default_folder(command: str) -> Path:
@@ -114,10 +117,10 @@ def print_claims(result: str, ours: dict[str, Any]) -> None:
     print_table("Beside the paper", paper.COMPARISON_HEADER, paper.comparison(result, ours))
 
 
-def _command(name: str, run: Run) -> str:
-    options = [f"--{flag}" for flag in sorted(run.flags)] + [f"--preset {run.preset.name}"]
-    options += [f"--seeds {run.num_seeds}"] * bool(run.num_seeds) + ["--model exact"] * run.exact
-    options += [f"--data {run.data.name}"] if run.data else []
+def _command(name: str, request: Request) -> str:
+    options = [f"--{flag}" for flag in sorted(request.flags)] + [f"--preset {request.preset.name}"]
+    options += [f"--seeds {request.num_seeds}"] * bool(request.num_seeds) + ["--model exact"] * request.exact
+    options += [f"--data {request.data.name}"] if request.data else []
     return " ".join([f"python experiments/{name}.py", *options])
 
 

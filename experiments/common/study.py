@@ -7,7 +7,7 @@ import time
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import filelock
 import jax
@@ -20,10 +20,11 @@ from common.presets import Preset
 from common.store import entry_name, kept_json, kept_scores
 from trace_jax import graphs, synthetic
 from trace_jax.decoder import next_event_loss
-from trace_jax.files import cache_folder, read_json, write_json
+from trace_jax.storage.cache import cache_folder
+from trace_jax.storage.files import read_json, write_json
 
-Split: TypeAlias = Literal["validation", "test"]
-Scored: TypeAlias = tuple[np.ndarray, list[tj.CMIResult], list[np.ndarray]]
+type Split = Literal["validation", "test"]
+type Scored = tuple[np.ndarray, list[tj.CMIResult], list[np.ndarray]]
 
 LENGTH = 64
 CONTEXT = 6

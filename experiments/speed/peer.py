@@ -12,7 +12,7 @@ from seq2cause.diagnostics import compute_cmi_matrix, compute_cmi_matrix_sparse
 from speed.timing import Measure, timed
 from speed.torch_llama import on_each, twin
 from speed.workload import CONTEXT, MAX_LAG, Llama, Workload
-from trace_jax.errors import InputError, TraceError
+from trace_jax.terminal.errors import InputError, TraceError
 
 # The peer's sparse path needs a context longer than the lag, so both sides get that one there.
 SPARSE_CONTEXT = MAX_LAG + 1

@@ -11,7 +11,7 @@ import transformers
 import trace_jax as tj
 from speed.workload import Llama
 from trace_jax.decoder.huggingface import stored_tensors
-from trace_jax.errors import InputError
+from trace_jax.terminal.errors import InputError
 
 
 def torch_device() -> str:

@@ -6,7 +6,8 @@ import pytest
 
 import trace_jax as tj
 from tiny_models import KEY, assert_same_result, fast_model, random_tokens, recurrent, recurrent_params, repeats
-from trace_jax.cmi import adaptive, buckets, continuations, is_undecided, scorers
+from trace_jax.cmi import is_undecided
+from trace_jax.cmi.engine import adaptive, buckets, continuations, scorers
 
 WORLD = tj.synthetic.make_world(KEY, 40, horizon=3, sparsity=0.7, decay=0.5, scale=2.0)
 SEQUENCES = np.asarray(tj.synthetic.sample_sequences(WORLD, KEY, 60, length=16))

@@ -4,7 +4,7 @@ import pytest
 
 import trace_jax as tj
 from tiny_models import ESTIMATORS, KEY, assert_same_result, fast_model, random_tokens, repeats
-from trace_jax.cmi import scorers
+from trace_jax.cmi.engine import scorers
 
 
 @pytest.mark.parametrize(("intervention", "max_lag"), [("staircase", 3), ("atomic", None)])

@@ -13,7 +13,8 @@ import pytest
 
 import trace_jax as tj
 from tiny_models import KEY, fast_model, random_tokens, recurrent, recurrent_params
-from trace_jax.cmi import continuations, precision
+from trace_jax.cmi import precision
+from trace_jax.cmi.engine import continuations
 
 JOB = """
 import jax, numpy as np, trace_jax as tj

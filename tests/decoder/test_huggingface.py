@@ -10,7 +10,7 @@ from safetensors.numpy import load_file, save_file
 from tiny_llama import BASE, write_llama
 from tiny_models import random_tokens
 from trace_jax.decoder.huggingface import is_llama_folder, load_llama, noise_without_special_tokens
-from trace_jax.errors import TraceError
+from trace_jax.terminal.errors import TraceError
 
 LLAMA3 = {
     "rope_type": "llama3",

@@ -7,7 +7,7 @@ import trace_jax as tj
 from tiny_models import KEY, fast_model, random_tokens
 from trace_jax.decoder import next_event_loss, training
 from trace_jax.decoder.rows import cut_events
-from trace_jax.errors import TrainingDivergedError
+from trace_jax.terminal.errors import TrainingDivergedError
 
 DECODER = tj.Decoder(8, width=16, num_layers=1, mlp_width=16, window=8)
 

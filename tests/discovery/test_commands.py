@@ -12,7 +12,8 @@ from typer.testing import CliRunner
 import trace_jax as tj
 from tiny_models import KEY, fast_model, random_tokens
 from trace_jax import cli
-from trace_jax.discovery import by_order, load_fit, stretches
+from trace_jax.models.model_folder import load_fit
+from trace_jax.models.order import scoring, stretches
 from trace_jax.synthetic.planted import Rule, plant_rules
 
 STORED = Path(__file__).parents[1] / "decoder" / "stored"
@@ -163,7 +164,7 @@ def test_a_long_sequence_scores_in_stretches_and_parts_as_it_would_whole(tmp_pat
     whole = tj.discover(log, model=tmp_path / "model", max_lag=3)
     monkeypatch.setattr(stretches, "SHORTEST_STRETCH", 16)
     monkeypatch.setattr(stretches, "CONTEXTS_PER_STRETCH", 1)
-    monkeypatch.setattr(by_order, "EVENTS_PER_CHECKPOINT", 20)
+    monkeypatch.setattr(scoring, "EVENTS_PER_CHECKPOINT", 20)
     cut = tj.discover(log, tmp_path / "run", model=tmp_path / "model", max_lag=3)
     np.testing.assert_array_equal(cut.pairs[:2], whole.pairs[:2])
     np.testing.assert_allclose(cut.pairs.cmi, whole.pairs.cmi, rtol=1e-3, atol=1e-6)
@@ -176,14 +177,40 @@ def test_a_long_tail_of_rare_types_does_not_hide_a_rule(tmp_path):
         rng.random((400, 10)) < 0.2, 5 + np.arange(4000).reshape(400, 10), rng.integers(5, size=(400, 10))
     )
     events[:, 1:][(events[:, :-1] == 1) & (rng.random((400, 9)) < 0.9)] = 2
-    fitted = tj.fit(write_log(tmp_path / "log.csv", events), tmp_path / "model", time_column="")
-    assert fitted.learned
-    assert not load_fit(tmp_path / "model").params["head"][:, 5:].any()
+    log = tj.read_log(write_log(tmp_path / "log.csv", events), time_column="")
+    fitted = tj.fit(log)
+    assert not fitted.params["head"][:, np.array(log.event_names, int) >= 5].any()
+    tj.discover(log, tmp_path / "run", model=fitted, max_lag=1)
+    assert {edge for edge in called_edges(tmp_path / "run") if edge[2] == "promotes"} == {("1", "2", "promotes")}
 
 
-def test_independent_events_give_no_edges(tmp_path):
+def test_a_model_that_learns_nothing_calls_nothing(tmp_path):
     run = tj.discover(write_log(tmp_path / "log.csv", np.random.default_rng(0).integers(7, size=(60, 10))))
     assert (run.edges, run.graph.called.any(), run.summary["fit"]["learned"]) == ([], False, False)
+
+
+def test_independent_events_pass_no_test_of_an_edge_beside_a_rule_that_the_model_learned(tmp_path):
+    rng = np.random.default_rng(0)
+    events = rng.integers(7, size=(300, 10))
+    events[:, 1][events[:, 0] < 4], events[:, 0][events[:, 0] < 4] = 8, 7
+    run = tj.discover(write_log(tmp_path / "log.csv", events), tmp_path / "run", time_column="", max_lag=2)
+    tested = {(row["cause"], row["effect"]) for row in read_rows(tmp_path / "run" / "graph.csv")}
+    assert run.learned and sum(max(pair) < "7" for pair in tested) == 49
+    edges = called_edges(tmp_path / "run")
+    assert ("7", "8", "promotes") in edges
+    assert not [edge for edge in edges if max(edge[:2]) < "7"]
+
+
+def test_fit_trains_a_decoder_for_a_timed_log_only_when_asked(tmp_path, command):
+    log = STORED / "format_2_log.csv"
+    assert command("fit", log, "--model-kind", "rates", "--out", tmp_path / "rates").exit_code == 0
+    assert load_fit(tmp_path / "rates").decoder is None
+    with pytest.raises(ValueError, match="--model-kind order"):
+        tj.load_pretrained(tmp_path / "rates")
+    run = tj.discover(log, model=tmp_path / "rates")
+    assert (run.summary["fit"]["model"], run.edges) == ("rates", tj.discover(log, model_kind="rates").edges)
+    fitted = tj.fit(log, tmp_path / "order", model_kind="order")
+    assert (fitted.rates, fitted.decoder) == (None, tj.load_pretrained(tmp_path / "order")[0])
 
 
 def test_a_log_with_no_pair_gives_an_empty_result(tmp_path, command):

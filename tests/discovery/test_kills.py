@@ -6,23 +6,34 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from trace_jax.decoder.stored_params import TIMINGS
+from trace_jax.storage.model_description import TIMINGS
 from trace_jax.synthetic.example import example_csv
 from trace_jax.synthetic.planted import Rule, plant_rules
 
-# Checkpoints as often as a long run has them. No file can grow beyond the first argument.
+# Checkpoints as often as a long run has them, each with a line of output. The first arguments are the largest size of a
+# file, and which signal the process gets how long after which checkpoint.
 PROGRAM = """
-import resource, runpy, sys
+import itertools, os, pathlib, resource, runpy, sys, threading
 from trace_jax.decoder import training
-from trace_jax.discovery import by_order
+from trace_jax.models.order import scoring
 from trace_jax.cli import app
-training.SECONDS_PER_CHECKPOINT, by_order.EVENTS_PER_CHECKPOINT = 0, 500
+training.SECONDS_PER_CHECKPOINT, scoring.EVENTS_PER_CHECKPOINT = 0, 500
+kill, delay, last = map(eval, sys.argv.pop(2).split())
+numbers, replace = itertools.count(1), pathlib.Path.replace
+
+def replace_and_tell(draft, path):
+    replace(draft, path)
+    if path.suffix == ".npz" and path.name not in ("scores.npz", "rates.npz") or "-work-" in path.parent.name:
+        print("checkpoint saved", flush=True)
+        if next(numbers) == last:
+            threading.Timer(delay, os.kill, (os.getpid(), kill)).start()
+
+pathlib.Path.replace = replace_and_tell
 resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv.pop(1)),) * 2)
 if sys.argv[1].endswith(".py"):
     sys.path.insert(0, sys.argv[1].removesuffix("replicate.py"))
@@ -45,27 +56,26 @@ class Job:
     def __init__(self, arguments, folder):
         self.arguments, self.folder = arguments, folder
         (folder / "compiled").mkdir()
-        self.finish("compiling")
-        started = time.monotonic()
-        self.finish("alone")
-        self.seconds, self.alone = time.monotonic() - started, self.result("alone")
-        assert self.alone == self.result("compiling") is not None
+        self.num_checkpoints, self.alone = self.finish("alone"), self.result("alone")
+        assert self.num_checkpoints and self.alone
 
-    def start(self, out, largest_file=-1):
+    def start(self, out, largest_file=-1, kill="0 0 0"):
         """Each folder has a cache of its own, but for the compiled programs."""
         cache = self.folder / f"cache-{out}"
         with contextlib.suppress(FileExistsError):
             cache.mkdir()
             (cache / "compiled").symlink_to(self.folder / "compiled")
-        command = [sys.executable, "-c", PROGRAM, str(largest_file), *self.arguments, "--out", out]
+        command = [sys.executable, "-c", PROGRAM, str(largest_file), kill, *self.arguments, "--out", out]
         environment = os.environ | {"TRACE_JAX_CACHE": str(cache)}
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         return subprocess.Popen(command, cwd=self.folder, env=environment, **pipes)
 
     def finish(self, out):
+        """Returns how many checkpoints it saved, which measures the work that it did."""
         process = self.start(out)
-        errors = process.communicate()[1]
+        output, errors = process.communicate()
         assert process.returncode == 0, errors
+        return output.count("checkpoint saved")
 
     def result(self, out):
         """Every visible file of a finished folder, but for timings; or None if it is not finished."""
@@ -75,8 +85,8 @@ class Job:
         paths = [path for top in folder.glob("[!.]*") for path in (top, *top.rglob("*")) if path.is_file()]
         return {path.relative_to(folder): without_timings(path) for path in paths if path.name != TIMINGS}
 
-    def assert_goes_on(self, out):
-        self.finish(out)
+    def assert_goes_on(self, out, num_saved):
+        assert self.finish(out) <= self.num_checkpoints - num_saved
         assert self.result(out) == self.alone
         assert sorted(os.listdir(self.folder / out)) == sorted(os.listdir(self.folder / "alone"))  # noqa: PTH208
 
@@ -98,24 +108,24 @@ def job(request, tmp_path_factory):
 
 
 def test_a_killed_command_goes_on_to_the_same_result(job, request):
-    for number, share in enumerate(np.random.default_rng(0).uniform(0.3, 1, request.config.getoption("--kills"))):
-        out = f"killed-{number // 2}"
-        process = job.start(out)
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            process.wait(share * job.seconds)
-        process.send_signal(signal.SIGINT if number % 4 == 1 else signal.SIGKILL)
-        errors = process.communicate()[1]
-        assert process.returncode in (0, 130, -signal.SIGINT, -signal.SIGKILL), errors
-        assert job.result(out) in (None, job.alone)
-        if number % 2:
-            job.assert_goes_on(out)
+    rng = np.random.default_rng(0)
+    for number in range(request.config.getoption("--kills")):
+        out, kill = f"killed-{number}", (signal.SIGKILL, signal.SIGINT)[number % 2]
+        last = rng.integers(1, max(job.num_checkpoints - 1, 2))
+        process = job.start(out, kill=f"{kill.value} {rng.uniform(0, 0.02)} {last}")
+        output, errors = process.communicate()
+        assert process.returncode == (130 if kill == signal.SIGINT else -kill), errors
+        assert job.result(out) is None
+        job.assert_goes_on(out, num_saved=max(output.count("checkpoint saved"), last))
 
 
 def test_a_full_disk_gets_a_message_and_the_command_goes_on(job, request):
     largest = max(path.stat().st_size for path in (job.folder / "alone").rglob("*"))
+    num_saved = 0
     for share in np.random.default_rng(0).uniform(0.1, 1, request.config.getoption("--kills") // 2):
         process = job.start("full", int(share * largest))
-        errors = process.communicate()[1]
+        output, errors = process.communicate()
+        num_saved += output.count("checkpoint saved")
         assert (process.returncode, "Error: " in errors, "Traceback" in errors) == (1, True, False), errors
         assert job.result("full") is None
-    job.assert_goes_on("full")
+    job.assert_goes_on("full", num_saved)

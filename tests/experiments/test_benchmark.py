@@ -35,7 +35,7 @@ def work():
 def test_it_runs_without_the_optional_packages_and_names_them_for_the_peer(tmp_path):
     command = [sys.executable, "-c", WITHOUT_EXTRAS, "--preset", "smoke", "--out", tmp_path]
     process = subprocess.run(command, capture_output=True, encoding="utf-8", cwd=EXPERIMENTS)
-    assert process.stderr.endswith("pip install seq2cause torch transformers\n")
+    assert "need seq2cause, torch, transformers." in process.stderr
     assert "Traceback" not in process.stderr
     measures = json.loads((tmp_path / "results.json").read_text(encoding="utf-8"))["rows"]["scoring"]
     assert [measure["unit"] for measure in measures] == ["GFLOP/s", "sequences/s", "s", "%", "GB"]

@@ -14,8 +14,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from trace_jax.errors import InputError
 from trace_jax.logs import read_log
+from trace_jax.terminal.errors import InputError
 
 NAMES = ["NA", "null", "007", "7", "0", "1e3", "#1", "it's", "警報", 'say "x", twice', "a\nb", "<&>", "=1", "\\", "[1]"]
 HEADER = ["case:concept:name", "concept:name", "time:timestamp"]

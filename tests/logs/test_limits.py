@@ -10,14 +10,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from trace_jax.errors import InputError
 from trace_jax.logs import read_log
 from trace_jax.logs.formats import sequence_lines, text, typed
 from trace_jax.logs.limits import MAX_EVENT_TYPES
+from trace_jax.terminal.errors import InputError
 
 READ_UNDER_A_CAP = """
 import json, resource, sys
-from trace_jax.errors import InputError
+from trace_jax.terminal.errors import InputError
 from trace_jax.logs import read_log
 resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
 for path in sys.argv[1:]:

@@ -4,10 +4,10 @@ import tempfile
 
 import pytest
 
-from trace_jax.errors import InputError, MissingFileError
 from trace_jax.logs import describe, description_text, read_log
 from trace_jax.logs.database import open_database
 from trace_jax.logs.formats import text as text_format
+from trace_jax.terminal.errors import InputError, MissingFileError
 
 CLEAN = "case,event,time\nb,stop,3\na,start,1\nb,start,2\na,work,2\na,stop,10\n"
 ORDERED = {"a": ["start", "work", "stop"], "b": ["start", "stop"]}

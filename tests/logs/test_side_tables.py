@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from trace_jax.errors import InputError
 from trace_jax.logs import EventLog, read_known_edges, read_links, read_log, read_prior
 from trace_jax.logs.times import ORDER_ONLY
+from trace_jax.terminal.errors import InputError
 
 NAMES = ["007", "NA", "café", "fan"]
 LOG = EventLog(np.zeros(3, np.int32), np.arange(4), ["x"], ["1", "2", "10"])

@@ -1,7 +1,7 @@
 import pytest
 
-from trace_jax.errors import InputError
 from trace_jax.logs import description_text, read_log
+from trace_jax.terminal.errors import InputError
 
 DAY = 86_400
 

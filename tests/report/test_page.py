@@ -7,10 +7,10 @@ import subprocess
 
 import pytest
 
-from report.made_runs import AWKWARD_NAMES, awkward_run, make_log, make_run, random_run
-from trace_jax.printable import printable
+from made_runs import AWKWARD_NAMES, awkward_run, make_log, make_run, random_run
 from trace_jax.report import page_data
 from trace_jax.report.page import write_page
+from trace_jax.terminal.printable import printable
 
 FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
@@ -51,8 +51,9 @@ look("start");
 
 
 @pytest.fixture
-def browse(tmp_path):
-    chromium = shutil.which("chromium") or pytest.skip("there is no chromium on PATH")
+def browse(tmp_path, request):
+    stop = pytest.fail if request.config.getoption("--require-browser") else pytest.skip
+    chromium = shutil.which("chromium") or stop("there is no chromium on PATH")
 
     def open_page(run, steps=""):
         page = tmp_path / "report.html"

@@ -8,13 +8,13 @@ from jaxtyping import ArrayLike, Float, Int, PRNGKeyArray
 
 from trace_jax.cmi import checks
 from trace_jax.cmi.bernoulli import Reduction
-from trace_jax.cmi.buckets import Batch
 from trace_jax.cmi.devices import check_same_job, merge_shares, own_share
+from trace_jax.cmi.engine.buckets import Batch
+from trace_jax.cmi.engine.scorers import Job, score_adaptively, score_fixed
 from trace_jax.cmi.estimators import CMIResult, Settings
 from trace_jax.cmi.interventions import Intervention
 from trace_jax.cmi.protocol import CausalModel, Params, SharedPrefixModel, with_shared_prefix
-from trace_jax.cmi.scorers import Job, score_adaptively, score_fixed
-from trace_jax.progress import progress_bar
+from trace_jax.terminal.progress import progress_bar
 
 DEFAULT_REDUCTIONS: dict[str, Reduction] = {"staircase": "mean_kl", "atomic": "kl_of_means"}
 FIXED_PARTICLES = 8

@@ -4,14 +4,14 @@ A probability `a` travels as its log-odds `ln a - ln(1 - a)`, from which both lo
 exactly, however close `a` is to 0 or 1.
 """
 
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax.nn import log_sigmoid, logsumexp
 from jaxtyping import Array, Float, Int
 
-Reduction: TypeAlias = Literal["mean_kl", "kl_of_means"]
+type Reduction = Literal["mean_kl", "kl_of_means"]
 
 # Far beyond any trained model, but keeps the KL finite where a model masks an event with -inf.
 MAX_LOG_ODDS = 1e4

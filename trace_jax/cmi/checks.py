@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from trace_jax.cmi.protocol import Params, SharedPrefixModel, observed_logits
-from trace_jax.errors import InputError
+from trace_jax.terminal.errors import InputError
 
 
 def is_traced(*values: Any) -> bool:

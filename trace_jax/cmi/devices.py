@@ -1,7 +1,5 @@
 """The devices of this process, and the other processes of a `jax.distributed` job."""
 
-import functools
-import zlib
 from collections.abc import Iterable
 
 import jax
@@ -9,7 +7,8 @@ import numpy as np
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh
 
-from trace_jax.errors import InputError
+from trace_jax.storage.digests import bytes_digest
+from trace_jax.terminal.errors import InputError
 
 AXIS = "data"
 
@@ -23,8 +22,8 @@ def check_same_job(arrays: Iterable[np.ndarray]) -> None:
     """Shares of different jobs would merge into wrong scores. This also connects the processes before they work."""
     if jax.process_count() == 1:
         return
-    checksum = functools.reduce(lambda last, array: zlib.crc32(array.astype(np.int64).tobytes(), last), arrays, 0)
-    if len(set(multihost_utils.process_allgather(np.uint32(checksum)).tolist())) > 1:
+    own = np.frombuffer(bytes_digest(array.astype(np.int64).tobytes() for array in arrays).encode(), np.uint8)
+    if (multihost_utils.process_allgather(own) != own).any():
         raise InputError("The processes have different sequences or keys. Make the same call in every process.")
 
 

@@ -43,8 +43,8 @@ class Settings:
     context: int
 
     def __post_init__(self) -> None:
-        checks.check_choice("intervention", self.intervention, get_args(Intervention))
-        checks.check_choice("reduction", self.reduction, get_args(Reduction))
+        checks.check_choice("intervention", self.intervention, get_args(Intervention.__value__))
+        checks.check_choice("reduction", self.reduction, get_args(Reduction.__value__))
         checks.check_count("num_particles", self.num_particles, 1)
         checks.check_count("context", self.context, 0)
         if self.max_lag is not None:

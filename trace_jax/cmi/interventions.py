@@ -4,17 +4,17 @@ Row `p` keeps `x[0..p-1]`, puts the draw `u[p]` in place of the cause, and goes 
 with the observed events (atomic). Its `k`-th token predicts the effect at lag `k`.
 """
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from trace_jax.cmi.bernoulli import event_log_odds
-from trace_jax.cmi.chunks import chunk_shape, chunked_vmap, scoring_chunk
+from trace_jax.cmi.engine.chunks import chunk_shape, chunked_vmap, scoring_chunk
 from trace_jax.cmi.protocol import Features, Params, Rerun, SharedPrefixModel
 
-Intervention: TypeAlias = Literal["staircase", "atomic"]
+type Intervention = Literal["staircase", "atomic"]
 
 # Rows that would run past the end are cut short in bands. Each band compiles the model once more.
 BAND_ROWS = 12

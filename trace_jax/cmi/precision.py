@@ -1,12 +1,12 @@
 """The number formats of the matrix work. Log-probabilities are float32 whatever these are."""
 
 from contextlib import AbstractContextManager
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import jax
 import jax.numpy as jnp
 
-Precision: TypeAlias = Literal["auto", "float32", "bfloat16"]
+type Precision = Literal["auto", "float32", "bfloat16"]
 
 
 def matrix_dtype(precision: Precision) -> Any:

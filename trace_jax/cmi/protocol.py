@@ -2,17 +2,17 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any, Protocol, TypeAlias, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
-Params: TypeAlias = Any
-Cache: TypeAlias = Any
-Features: TypeAlias = Any
+type Params = Any
+type Cache = Any
+type Features = Any
 
-CausalModel: TypeAlias = Callable[[Params, Int[Array, " L"]], Float[Array, "L V"]]
+type CausalModel = Callable[[Params, Int[Array, " L"]], Float[Array, "L V"]]
 """`(params, tokens) -> logits`, where `logits[t]` predicts `tokens[t + 1]` from `tokens[: t + 1]`."""
 
 

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
-from trace_jax.cmi.chunks import chunked_vmap
+from trace_jax.cmi.engine.chunks import chunked_vmap
 
 LONGEST_BLOCK = 256
 SCORES_PER_CHUNK = 2**16

@@ -15,8 +15,8 @@ from safetensors import SafetensorError, safe_open
 from trace_jax.cmi.checks import check_count, check_ids
 from trace_jax.cmi.protocol import Params
 from trace_jax.decoder.model import Decoder
-from trace_jax.errors import InputError, MissingFileError
-from trace_jax.files import read_json
+from trace_jax.storage.files import read_json
+from trace_jax.terminal.errors import InputError, MissingFileError
 
 CONFIG = "config.json"
 WEIGHTS = "model.safetensors"

@@ -13,7 +13,7 @@ from trace_jax.cmi.checks import check_choice, check_count
 from trace_jax.cmi.precision import Precision, matrix_dtype, true_float32
 from trace_jax.cmi.protocol import Params, observed_logits
 from trace_jax.decoder.attention import KeysValues, attend, attend_sequence, rotate
-from trace_jax.errors import InputError
+from trace_jax.terminal.errors import InputError
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Decoder:
         for field in dataclasses.fields(self):
             if field.type is int:
                 check_count(field.name, getattr(self, field.name), 1)
-        check_choice("precision", self.precision, get_args(Precision))
+        check_choice("precision", self.precision, get_args(Precision.__value__))
         if self.head_width is not None:
             check_count("head_width", self.head_width, 2)
             if self.head_width % 2:

@@ -6,12 +6,13 @@ import jax
 import numpy as np
 from jaxtyping import Bool, Float, Int, PRNGKeyArray
 
+from trace_jax.arrays.counts import count_z, follower_counts
+from trace_jax.arrays.groups import rank_in_group
 from trace_jax.cmi.protocol import Params
 from trace_jax.decoder.lag_decoder import MLP_LAGS, LagDecoder
 from trace_jax.decoder.model import Decoder
 from trace_jax.decoder.rows import Rows, cut_events, rows_per_sequence
 from trace_jax.decoder.steps import TrainingPlan
-from trace_jax.graphs.counts import count_z, follower_counts, rank_in_group
 
 WINDOWS = (16, 32, 64, 128)
 HELD_OUT_SHARE = 0.15

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import ArrayLike, Int
 
+from trace_jax.arrays.ranges import joined_ranges
 from trace_jax.cmi import checks
-from trace_jax.errors import InputError
-from trace_jax.graphs.ranges import joined_ranges
+from trace_jax.terminal.errors import InputError
 
 
 class Rows(NamedTuple):

@@ -1,7 +1,7 @@
 """The compiled parts of training: the loss, the optimizer and its steps, spread over the devices."""
 
 import dataclasses
-from typing import Any, TypeAlias
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -10,13 +10,13 @@ from jax.sharding import Mesh, PartitionSpec
 from jaxtyping import Array, Bool, Float
 
 from trace_jax.cmi.checks import check_count
-from trace_jax.cmi.chunks import chunked_vmap, tokens_per_chunk
+from trace_jax.cmi.engine.chunks import chunked_vmap, tokens_per_chunk
 from trace_jax.cmi.protocol import Params
 from trace_jax.decoder.lag_decoder import LagDecoder, only_for_types
 from trace_jax.decoder.model import Decoder
 from trace_jax.decoder.rows import Rows
 
-AnyDecoder: TypeAlias = Decoder | LagDecoder
+type AnyDecoder = Decoder | LagDecoder
 
 WARMUP_SHARE = 0.02
 DECAY_SHARE = 0.7

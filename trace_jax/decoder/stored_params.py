@@ -16,12 +16,11 @@ import orbax.checkpoint as ocp
 
 from trace_jax.cmi.protocol import Params
 
-TIMINGS = "_CHECKPOINT_METADATA"
 OVERHEAD_BYTES = 2**15
 
 
 def write_params(folder: Path, params: Params) -> None:
-    """The same parameters give the same files, but for `TIMINGS`."""
+    """The same parameters give the same files, but for Orbax's timings."""
     with _private_copy() as (checkpointer, copy):
         _check_room(copy.parent, params)
         logging.getLogger("absl").addFilter(_is_worth_showing)

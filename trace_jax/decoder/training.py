@@ -16,10 +16,10 @@ from trace_jax.cmi.devices import device_mesh
 from trace_jax.cmi.protocol import Params
 from trace_jax.decoder.rows import Rows, cut_sequences
 from trace_jax.decoder.steps import AnyDecoder, TrainingPlan, event_losses, initial_state, take_steps
-from trace_jax.digests import digest
-from trace_jax.errors import InputError, TrainingDivergedError
-from trace_jax.files import read_arrays, write_arrays
-from trace_jax.progress import progress_bar
+from trace_jax.storage.checkpoints import read_arrays, write_arrays
+from trace_jax.storage.digests import digest
+from trace_jax.terminal.errors import InputError, TrainingDivergedError
+from trace_jax.terminal.progress import progress_bar
 
 STEPS_PER_CALL = 20
 # The running mean covers about the last third of the steps so far.

@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from trace_jax.errors import InputError
-from trace_jax.graphs.calls import MARGIN
-from trace_jax.graphs.findings import CellScores
+from trace_jax.graphs.calls import MARGIN, CellScores
+from trace_jax.terminal.errors import InputError
 
 MARGIN_BAND = (MARGIN / 2, 2 * MARGIN)
 
@@ -78,7 +77,7 @@ def noise_floor(readings: Readings, margin: float = MARGIN) -> float:
     """The threshold at which the false calls are as many as the true pairs; 0 if they never are."""
     true = readings.true_kl > margin
     highest_first = np.sort(readings.cmi[~true])[::-1]
-    return float(np.pad(highest_first, (0, 1))[min(true.sum(), len(highest_first))])
+    return float(np.pad(highest_first, (0, 1))[min(int(true.sum()), len(highest_first))])
 
 
 def recommend_particles(threshold: float, floor: float) -> int:

@@ -2,17 +2,26 @@
 
 import collections
 from collections.abc import Iterable
+from typing import Any, Protocol
 
 import numpy as np
 from jaxtyping import Bool, Int
 from numpy.typing import ArrayLike
 
-from trace_jax.errors import InputError
-from trace_jax.graphs.findings import CellScores
-from trace_jax.graphs.pair_codes import pair_codes, split_codes
+from trace_jax.arrays.pair_codes import pair_codes, split_codes
+from trace_jax.terminal.errors import InputError
 
 MARGIN = 0.05
 """The paper's δ: the smallest effect, in nats, that counts as an edge."""
+
+
+class CellScores(Protocol):
+    """The part of a `CMIResult` that this package reads. Naming it here keeps JAX out of reading a saved run."""
+
+    @property
+    def cmi(self) -> Any: ...
+    @property
+    def tested(self) -> Any: ...
 
 
 def call_pairs(result: CellScores, threshold: ArrayLike = MARGIN) -> Bool[np.ndarray, "L K"]:

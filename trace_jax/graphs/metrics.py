@@ -1,17 +1,16 @@
 """Scoring called pairs against true ones. Both are one boolean [L, lags] array per sequence."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
 from numpy.typing import ArrayLike
 
-from trace_jax.errors import InputError
-from trace_jax.graphs.calls import call_pairs, edge_codes
-from trace_jax.graphs.findings import CellScores
+from trace_jax.graphs.calls import CellScores, call_pairs, edge_codes
+from trace_jax.terminal.errors import InputError
 
-Pairs: TypeAlias = Sequence[Bool[np.ndarray, "_ _"]]
+type PairMasks = Sequence[Bool[np.ndarray, "_ _"]]
 
 
 class Scores(NamedTuple):
@@ -23,7 +22,7 @@ class Scores(NamedTuple):
     num_true: Int[np.ndarray, " n"]
 
 
-def sequence_scores(sequences: Iterable[ArrayLike], called: Pairs, truth: Pairs) -> Scores:
+def sequence_scores(sequences: Iterable[ArrayLike], called: PairMasks, truth: PairMasks) -> Scores:
     """Compares each sequence's summary graph with its true one. The paper's F1 is the mean of `f1`.
 
     >>> called, truth = np.array([[True], [True], [False]]), np.array([[True], [False], [False]])
@@ -38,7 +37,7 @@ def sequence_scores(sequences: Iterable[ArrayLike], called: Pairs, truth: Pairs)
     return _scores(*np.array(counts).T)
 
 
-def lag_scores(called: Pairs, truth: Pairs) -> Scores:
+def lag_scores(called: PairMasks, truth: PairMasks) -> Scores:
     """Compares position pairs, pooled over the sequences. Entry `k - 1` is lag `k`."""
     _check_paired(called, truth)
     num_lags = max(np.shape(pairs)[1] for pairs in (*called, *truth))
@@ -64,7 +63,7 @@ class Evaluation(NamedTuple):
 
 
 def evaluate(
-    sequences: Iterable[ArrayLike], results: Sequence[CellScores], truth: Pairs, threshold: ArrayLike
+    sequences: Iterable[ArrayLike], results: Sequence[CellScores], truth: PairMasks, threshold: ArrayLike
 ) -> Evaluation:
     """Scores the calls at one threshold, or at one per lag."""
     called = [call_pairs(result, threshold) for result in results]
@@ -76,7 +75,7 @@ def _pool(pairs: Sequence[ArrayLike], num_lags: int) -> np.ndarray:
     return np.concatenate([np.pad(np.asarray(rows), ((0, 0), (0, num_lags - np.shape(rows)[1]))) for rows in pairs])
 
 
-def _check_paired(called: Pairs, truth: Pairs) -> None:
+def _check_paired(called: PairMasks, truth: PairMasks) -> None:
     if len(called) != len(truth) or len(truth) == 0:
         raise InputError(f"Calls and truth must cover the same sequences, but have {len(called)} and {len(truth)}.")
     for index, (found, true) in enumerate(zip(called, truth, strict=True)):

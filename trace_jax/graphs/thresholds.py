@@ -7,9 +7,8 @@ import numpy as np
 from jaxtyping import Float
 from numpy.typing import ArrayLike
 
-from trace_jax.graphs.calls import MARGIN, call_pairs
-from trace_jax.graphs.findings import CellScores
-from trace_jax.graphs.metrics import Pairs, lag_scores, sequence_scores
+from trace_jax.graphs.calls import MARGIN, CellScores, call_pairs
+from trace_jax.graphs.metrics import PairMasks, lag_scores, sequence_scores
 
 COARSE_GRID = (1e-6, 3e-6, 1e-5, 1.72e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2, 1e-1)
 """The 12 thresholds of the paper's Table 1."""
@@ -59,7 +58,7 @@ class Selection(NamedTuple):
 def f1_curve(
     sequences: Sequence[ArrayLike] | np.ndarray,
     results: Sequence[CellScores],
-    truth: Pairs,
+    truth: PairMasks,
     grid: Sequence[float] = FINE_GRID,
 ) -> Float[np.ndarray, " grid"]:
     """The mean per-sequence F1 at each threshold."""
@@ -70,7 +69,7 @@ def f1_curve(
 def select_threshold(
     sequences: Sequence[ArrayLike] | np.ndarray,
     results: Sequence[CellScores],
-    truth: Pairs,
+    truth: PairMasks,
     grid: Sequence[float] = FINE_GRID,
 ) -> Selection:
     """Chooses one threshold for all lags. Pass validation data, and report on other sequences."""
@@ -86,7 +85,7 @@ def select_threshold(
 
 
 def select_lag_thresholds(
-    results: Sequence[CellScores], truth: Pairs, grid: Sequence[float] = FINE_GRID
+    results: Sequence[CellScores], truth: PairMasks, grid: Sequence[float] = FINE_GRID
 ) -> Float[np.ndarray, " lags"]:
     """Chooses each scored lag's threshold by the F1 of its position pairs, pooled over the sequences.
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from trace_jax.errors import InputError
 from trace_jax.logs.limits import MAX_COLUMNS
+from trace_jax.terminal.errors import InputError
 
 MAX_LISTED_COLUMNS = 100
 # For each role, groups of names. A later group counts only if the table has no name of an earlier one.

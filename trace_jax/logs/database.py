@@ -8,8 +8,9 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from trace_jax.errors import InputError
+from trace_jax.cmi.engine.cores import num_cores
 from trace_jax.logs.limits import MAX_CELL_BYTES
+from trace_jax.terminal.errors import InputError
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -69,6 +70,7 @@ class Database(NamedTuple):
 @contextmanager
 def open_database(source: object) -> Iterator[Database]:
     """It opens only the copies in its own folder, so a user's path is never taken for a pattern or a URL."""
+    # Python 3.12 has no lazy imports, and the GPU machines that run it have no DuckDB.
     import duckdb
 
     label = repr(str(source)) if isinstance(source, Path) else "The data frame"
@@ -95,7 +97,7 @@ def _config(folder: str) -> dict[str, Any]:
     return {
         "temp_directory": str(Path(folder) / "spill"),
         "memory_limit": MEMORY_LIMIT,
-        "threads": min(MAX_THREADS, os.cpu_count() or 1),
+        "threads": min(MAX_THREADS, num_cores()),
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,
         "python_enable_replacements": False,

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from trace_jax.errors import InputError
 from trace_jax.logs.database import Database
 from trace_jax.logs.event_log import EventLog
+from trace_jax.logs.event_table import Events
 from trace_jax.logs.limits import MAX_EVENT_TYPES
-from trace_jax.logs.rows import Events
 from trace_jax.logs.times import ORDER_ONLY, Reading, choose_reading
+from trace_jax.terminal.errors import InputError
 
 # In a log of at least this many events, a column in which nearly every value is new holds ids.
 MIN_EVENTS_TO_TELL_IDS = 100

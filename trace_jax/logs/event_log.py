@@ -2,12 +2,13 @@
 
 import dataclasses
 import functools
-import hashlib
 import json
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
+
+from trace_jax.storage.digests import bytes_digest
 
 
 class Columns(NamedTuple):
@@ -56,7 +57,7 @@ class EventLog:
 
     def fingerprint(self) -> str:
         """A hash of what was read, whatever form the file had."""
-        digest = hashlib.sha256(json.dumps([self.sequence_names, self.event_names, self.time_unit]).encode())
-        digest.update(self.events.astype("<i4").tobytes() + self.starts.astype("<i8").tobytes())
-        digest.update(b"" if self.times is None else self.times.astype("<f8").tobytes())
-        return digest.hexdigest()
+        names = json.dumps([self.sequence_names, self.event_names, self.time_unit]).encode()
+        times = b"" if self.times is None else self.times.astype("<f8").tobytes()
+        arrays = self.events.astype("<i4").tobytes(), self.starts.astype("<i8").tobytes(), times
+        return bytes_digest([names, *arrays], length=64)

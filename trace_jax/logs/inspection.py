@@ -6,7 +6,7 @@ import numpy as np
 
 from trace_jax.logs.event_log import EventLog
 from trace_jax.logs.times import ORDER_ONLY
-from trace_jax.printable import printable
+from trace_jax.terminal.printable import printable
 
 MAX_LISTED = 20
 MAX_NAME_WIDTH = 80

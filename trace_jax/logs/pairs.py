@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from trace_jax.errors import InputError
 from trace_jax.logs.columns import listing, matching
 from trace_jax.logs.database import Database, Table, open_database
 from trace_jax.logs.formats import OPENERS, Source, locate, open_table, suffix_of
 from trace_jax.logs.limits import MAX_CELL_BYTES, MAX_SIDE_ROWS
+from trace_jax.terminal.errors import InputError
 
 
 class Layout(NamedTuple):

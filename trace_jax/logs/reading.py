@@ -7,9 +7,9 @@ from trace_jax.logs.columns import Wanted, choose_columns
 from trace_jax.logs.database import open_database
 from trace_jax.logs.encoding import encode
 from trace_jax.logs.event_log import EventLog
+from trace_jax.logs.event_table import load_events
 from trace_jax.logs.formats import Source, locate, open_table, suffix_of
 from trace_jax.logs.formats.sequence_lines import looks_like_table, open_sequence_lines
-from trace_jax.logs.rows import load_events
 
 
 def read_log(

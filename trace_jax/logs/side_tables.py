@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Int
 
-from trace_jax.errors import InputError
 from trace_jax.logs.columns import plain
 from trace_jax.logs.event_log import EventLog
 from trace_jax.logs.formats import Source
 from trace_jax.logs.pairs import Layout, Pair, PairTable, open_pairs
 from trace_jax.logs.times import ORDER_ONLY
+from trace_jax.terminal.errors import InputError
 
-Pairs = Int[np.ndarray, "n 2"]
+type IndexPairs = Int[np.ndarray, "n 2"]
 
 CAUSE, EFFECT = ("cause", "source", "from"), ("effect", "target", "to")
 PRIOR = Layout("prior", (CAUSE, EFFECT, ("rule",)), "event type")
@@ -28,8 +28,8 @@ MAX_LISTED_NAMES = 5
 class Prior(NamedTuple):
     """Edges as (cause, effect), by their indices into the event names."""
 
-    forbidden: Pairs
-    required: Pairs
+    forbidden: IndexPairs
+    required: IndexPairs
 
 
 def read_prior(source: Source, event_names: Sequence[str]) -> Prior:
@@ -49,13 +49,13 @@ def read_prior(source: Source, event_names: Sequence[str]) -> Prior:
     return Prior(*(_ids([pair for pair in known if rules[pair.names] == rule], table.ids) for rule in Prior._fields))
 
 
-def read_known_edges(source: Source, event_names: Sequence[str]) -> Pairs:
+def read_known_edges(source: Source, event_names: Sequence[str]) -> IndexPairs:
     """Reads rows of `cause, effect` as indices into the event names, sorted and each once."""
     with open_pairs(source, KNOWN_EDGES, event_names) as table:
         return _ids(_known_pairs(table), table.ids)
 
 
-def read_links(source: Source, log: EventLog) -> Pairs:
+def read_links(source: Source, log: EventLog) -> IndexPairs:
     """Reads pairs of linked sequences as indices: each link once, the lower index first, and none to itself.
 
     A device with no events in the log gets an index at or above the number of sequences, because paths lead through it.
@@ -69,7 +69,7 @@ def read_links(source: Source, log: EventLog) -> Pairs:
     return links[links[:, 0] != links[:, 1]]
 
 
-def _ids(pairs: list[Pair], ids: dict[str, int]) -> Pairs:
+def _ids(pairs: list[Pair], ids: dict[str, int]) -> IndexPairs:
     return np.array(sorted({tuple(ids[name] for name in pair.names) for pair in pairs}), np.int32).reshape(-1, 2)
 
 

@@ -3,8 +3,8 @@
 import warnings
 from typing import Literal, NamedTuple
 
-from trace_jax.errors import InputError
-from trace_jax.logs.rows import Events, Row
+from trace_jax.logs.event_table import Events, Row
+from trace_jax.terminal.errors import InputError
 
 # The unit of times that give each sequence's order and ties, and nothing more.
 ORDER_ONLY = "distinct times"

@@ -1,1 +1,1 @@
-"""What a person reads: the files of a run, and plots."""
+"""What a person reads: the HTML page, the exports, the commands' messages and plots."""

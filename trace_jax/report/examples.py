@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from trace_jax.graphs.pair_codes import pair_codes
-from trace_jax.report.edges import PROMOTES
-from trace_jax.report.run import Run
+from trace_jax.arrays.pair_codes import pair_codes
+from trace_jax.runs.run import Run
 
 MAX_EXAMPLES = 8
 NUM_EVENTS = 20
@@ -32,7 +31,7 @@ def _typical_pairs(run: Run) -> Iterator[int]:
     called, graph = run.called, run.graph.select(run.graph.called & (run.graph.direction == "promotes"))
     codes = pair_codes(run.log.events[called.cause], run.log.events[called.effect])
     for code in pair_codes(graph.cause, graph.effect)[graph.cause != graph.effect][: 2 * MAX_EXAMPLES]:
-        rows = np.flatnonzero((codes == code) & (run.directions == PROMOTES))
+        rows = np.flatnonzero((codes == code) & (run.directions == "promotes"))
         yield from rows[np.argsort(called.cmi[rows], kind="stable")][len(rows) // 2 :][:1]
     yield from range(0, run.num_edges, run.num_edges // MAX_EXAMPLES + 1)
 

@@ -7,11 +7,11 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from trace_jax.graphs.findings import TypeGraph
-from trace_jax.printable import printable
-from trace_jax.report.edges import Edge, as_objects, edge_columns
-from trace_jax.report.run import Run
-from trace_jax.report.text import formula_safe
+from trace_jax.edges.type_graph import TypeGraph
+from trace_jax.runs.named_edges import Edge, as_objects, edge_columns
+from trace_jax.runs.run import Run
+from trace_jax.terminal.printable import printable
+from trace_jax.terminal.text import formula_safe
 
 ROWS_AT_ONCE = 200_000
 _GRAPHML_TYPES = {"b": "boolean", "i": "long", "u": "long", "f": "double"}

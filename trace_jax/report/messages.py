@@ -2,14 +2,14 @@
 
 import collections
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from trace_jax.edges.type_graph import DIRECTIONS
 from trace_jax.logs import EventLog
-from trace_jax.printable import printable
-from trace_jax.report.edges import DIRECTIONS
-from trace_jax.report.run import Run
+from trace_jax.runs.run import Run
+from trace_jax.runs.summary import FitSummary
+from trace_jax.terminal.printable import printable
 
 MAX_LISTED = 10
 
@@ -22,7 +22,7 @@ def about_log(log: EventLog) -> str:
     return f"Read {log.num_events:,} events of {len(log.event_names):,} types from {event!r}: {grouping}, {order}."
 
 
-def about_fit(fit: dict[str, Any] | None) -> str:
+def about_fit(fit: FitSummary | None) -> str:
     if fit is None:
         return "Every sequence has a single event, so there is no pair to test."
     subject = "when events happen" if fit["model"] == "rates" else "the order of events"

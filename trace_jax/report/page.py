@@ -3,20 +3,18 @@
 import collections
 from pathlib import Path
 
+import jinja2
 import numpy as np
 
 from trace_jax.report.page_data import page_data, shown_name
-from trace_jax.report.run import Run
-from trace_jax.report.text import amount, counted
+from trace_jax.runs.run import Run
+from trace_jax.terminal.text import amount, counted
 
 SCRIPTS = ("drawing.js", "layout.js", "graph.js", "table.js", "charts.js", "examples.js", "page.js")
 MAX_UNKNOWN_SHOWN = 8
 
 
 def write_page(path: Path, run: Run) -> None:
-    # `explain` loads this module too, and should not wait for Jinja.
-    import jinja2
-
     loader = jinja2.PackageLoader("trace_jax.report")
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters |= {"amount": amount, "counted": counted, "name": shown_name}

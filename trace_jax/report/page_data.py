@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from trace_jax.graphs.findings import TypeGraph
-from trace_jax.printable import printable
-from trace_jax.report.edges import DIRECTIONS, delays
+from trace_jax.edges.type_graph import DIRECTIONS, TypeGraph
 from trace_jax.report.examples import choose_examples
-from trace_jax.report.run import Run
+from trace_jax.runs.named_edges import delays
+from trace_jax.runs.run import Run
+from trace_jax.terminal.printable import printable
 
 MAX_CALLED_EDGES = 10_000
 MAX_UNCALLED_EDGES = 500
@@ -26,10 +26,10 @@ def shown_name(name: Any) -> str:
 
 
 def page_data(run: Run) -> dict[str, Any]:
-    graph, fit = _best_edges(run.graph), run.summary["fit"] or {}
+    graph, fit = _best_edges(run.graph), run.summary["fit"]
     types, ends = np.unique(np.stack([graph.cause, graph.effect]), return_inverse=True)
     graph = graph._replace(cause=ends[0], effect=ends[1])
-    history = fit.get("history") or []
+    history = fit.get("history", []) if fit else []
     return {
         "names": [shown_name(run.log.event_names[index]) for index in types],
         "counts": np.bincount(run.log.events, minlength=len(run.log.event_names))[types].tolist(),
@@ -41,7 +41,7 @@ def page_data(run: Run) -> dict[str, Any]:
         "delays": _delay_profile(run),
         "cmi": {"bins": _listed(CMI_BINS), "counts": _cmi_counts(run.pairs.cmi), "threshold": run.threshold},
         "history": history[:: len(history) // MAX_HISTORY + 1],
-        "frequencyLoss": fit.get("frequency_loss"),
+        "frequencyLoss": fit and fit["frequency_loss"],
         "examples": [_example(run, *chosen) for chosen in choose_examples(run)],
     }
 
@@ -91,8 +91,7 @@ def _delay_profile(run: Run) -> dict[str, Any] | None:
 
 
 def _by_direction(bars: np.ndarray, directions: np.ndarray, num_bars: int) -> dict[str, list[int]]:
-    counts = (np.bincount(bars[directions == index], minlength=num_bars) for index in range(len(DIRECTIONS)))
-    return {direction: count.tolist() for direction, count in zip(DIRECTIONS, counts, strict=True)}
+    return {way: np.bincount(bars[directions == way], minlength=num_bars).tolist() for way in DIRECTIONS}
 
 
 def _example(run: Run, sequence: int, events: np.ndarray, rows: np.ndarray) -> dict[str, Any]:
@@ -105,5 +104,5 @@ def _example(run: Run, sequence: int, events: np.ndarray, rows: np.ndarray) -> d
         "names": [shown_name(log.event_names[index]) for index in log.events[events]],
         "positions": (events - log.starts[sequences]).tolist(),
         "linked": [None if index == sequence else shown_name(log.sequence_names[index]) for index in sequences],
-        "arcs": [[place_of[cause], place_of[effect], cmi, DIRECTIONS[way]] for cause, effect, cmi, way in arcs],
+        "arcs": [[place_of[cause], place_of[effect], cmi, str(way)] for cause, effect, cmi, way in arcs],
     }

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from trace_jax.files import staged
+from trace_jax.storage.files import staged
 
 
 @contextmanager

@@ -53,7 +53,7 @@ def simulate_alarms(
         for cause, home, time in alarms:
             for edge in np.flatnonzero((edges[:, 0] == cause) & (rng.random(len(edges)) < chances)):
                 target = rng.choice(neighbours[home]) if len(links) and rng.random() < spread else home
-                alarms.append((edges[edge, 1], target, time + rng.exponential(delays[edge])))
+                alarms.append((int(edges[edge, 1]), target, time + rng.exponential(delays[edge])))
         return alarms
 
     rows = []

@@ -7,10 +7,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, Int, PRNGKeyArray
 
-from trace_jax.cmi.chunks import chunked_vmap, tokens_per_chunk
-from trace_jax.errors import InputError
+from trace_jax.cmi.engine.chunks import chunked_vmap, tokens_per_chunk
 from trace_jax.synthetic.sampling import sample_sequences
 from trace_jax.synthetic.world import World, generator
+from trace_jax.terminal.errors import InputError
 
 MATCHING_SEQUENCES = 512
 MAX_SCALE = 128.0

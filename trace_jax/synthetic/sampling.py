@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from trace_jax.cmi.checks import check_count
-from trace_jax.cmi.chunks import chunked_vmap, tokens_per_chunk
+from trace_jax.cmi.engine.chunks import chunked_vmap, tokens_per_chunk
 from trace_jax.synthetic.world import BEFORE_START, World, generator
 
 

@@ -12,7 +12,7 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from trace_jax.cmi.checks import check_count, is_traced
 from trace_jax.cmi.protocol import observed_logits
-from trace_jax.errors import InputError
+from trace_jax.terminal.errors import InputError
 
 EMBEDDING_WIDTH = 16
 HIDDEN_WIDTH = 64

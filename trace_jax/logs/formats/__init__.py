@@ -4,12 +4,12 @@ import os
 from pathlib import Path
 from typing import Any
 
-from trace_jax.errors import InputError, MissingFileError
 from trace_jax.logs.database import Database, Table
 from trace_jax.logs.formats.delimited import CountKnown, open_delimited
 from trace_jax.logs.formats.json_lines import open_json_lines
 from trace_jax.logs.formats.typed import open_frame, open_parquet
 from trace_jax.logs.formats.xes import open_xes
+from trace_jax.terminal.errors import InputError, MissingFileError
 
 # A path, or a data frame of pandas, polars or Arrow.
 Source = Any

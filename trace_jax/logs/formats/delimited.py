@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from trace_jax.errors import InputError
 from trace_jax.logs.database import Database, Table, file_arguments, literal
 from trace_jax.logs.formats.text import text_blocks
 from trace_jax.logs.limits import MAX_HEADER_LINE, MAX_ROW_BYTES
+from trace_jax.terminal.errors import InputError
 
 SEPARATORS = ",;\t|"
 MAX_HEADER_CHARACTERS = 100_000

@@ -3,10 +3,10 @@
 import itertools
 from pathlib import Path
 
-from trace_jax.errors import InputError
 from trace_jax.logs.database import Database, Table, file_arguments, literal
 from trace_jax.logs.formats.text import text_blocks
 from trace_jax.logs.limits import MAX_COLUMNS
+from trace_jax.terminal.errors import InputError
 
 
 def open_json_lines(database: Database, path: Path) -> Table:

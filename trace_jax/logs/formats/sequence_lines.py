@@ -4,11 +4,11 @@ import itertools
 import re
 from pathlib import Path
 
-from trace_jax.errors import InputError
 from trace_jax.logs.database import Database, Table, file_arguments
 from trace_jax.logs.formats.delimited import CountKnown, find_header, split_line, top_lines
 from trace_jax.logs.formats.text import text_blocks
 from trace_jax.logs.limits import MAX_EVENTS
+from trace_jax.terminal.errors import InputError
 
 
 def looks_like_table(path: Path, count_known: CountKnown) -> bool:

@@ -8,8 +8,8 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from trace_jax.errors import InputError
 from trace_jax.logs.limits import GZIP_ALLOWANCE_BYTES, MAX_EVENTS, MAX_GZIP_RATIO, MAX_HEADER_LINE, MAX_ROW_BYTES
+from trace_jax.terminal.errors import InputError
 
 BLOCK_BYTES = 2**18
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from trace_jax.errors import InputError
 from trace_jax.logs.database import Database, Table, file_arguments
 from trace_jax.logs.formats.text import byte_blocks
 from trace_jax.logs.limits import MAX_EVENTS
+from trace_jax.terminal.errors import InputError
 
 AS_TEXT = {
     "float": "nullif({0}, 'NaN')::VARCHAR",

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import NoReturn, TextIO
 from xml.parsers import expat
 
-from trace_jax.errors import InputError
 from trace_jax.logs.database import Database, Table, literal
 from trace_jax.logs.formats.json_lines import read_objects, value_of
 from trace_jax.logs.formats.text import byte_blocks
 from trace_jax.logs.limits import MAX_CELL_BYTES, MAX_COLUMNS, MAX_ROW_BYTES, MAX_XML_DEPTH
+from trace_jax.terminal.errors import InputError
 
 TRACE_NAME = "case:concept:name"
 PARENTS = {"trace": (["log"],), "event": (["log"], ["log", "trace"])}

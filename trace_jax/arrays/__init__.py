@@ -1,0 +1,1 @@
+"""Small NumPy tools that several packages share."""

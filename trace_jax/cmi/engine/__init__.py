@@ -1,0 +1,1 @@
+"""Keeping the devices busy: batches, chunks, adaptive rounds and calls side by side."""

@@ -1,0 +1,46 @@
+"""Running several programs side by side. One alone cannot spread its many small steps over a CPU's cores."""
+
+import collections
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+import jax
+
+from trace_jax.cmi.engine.cores import num_cores
+from trace_jax.cmi.protocol import Params
+
+# Beyond this the host's own work, under Python's lock, is the limit.
+MAX_LANES = 8
+# A larger model's products fill the cores, and each lane holds a cache.
+MAX_LANED_WEIGHTS = 20_000_000
+
+
+def lanes_per_device(params: Params) -> int:
+    if jax.default_backend() != "cpu":
+        return 1
+    num_weights = sum(getattr(leaf, "size", 1) for leaf in jax.tree.leaves(params))
+    cores = num_cores() // jax.local_device_count()
+    return max(min(cores, MAX_LANES), 1) if num_weights <= MAX_LANED_WEIGHTS else 1
+
+
+def in_lanes[Result](calls: Iterable[Callable[[], Result]], num_lanes: int) -> Iterator[Result]:
+    """Each call's result, in order. Calls are drawn in this thread, at most two for each lane ahead."""
+    precision: Any = jax.config.jax_default_matmul_precision  # type: ignore[attr-defined]
+
+    def run(call: Callable[[], Result]) -> Result:
+        # JAX keeps this setting for each thread.
+        with jax.default_matmul_precision(precision):
+            return call()
+
+    started: collections.deque[Future[Result]] = collections.deque()
+    pool = ThreadPoolExecutor(num_lanes)
+    try:
+        for call in calls:
+            started.append(pool.submit(run, call))
+            if len(started) > 2 * num_lanes:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)

@@ -1,0 +1,152 @@
+"""`fit` and `discover`: from a log to a model, and to a run."""
+
+import importlib.metadata
+import os
+import time
+from typing import Any, cast
+
+import numpy as np
+
+from trace_jax.arrays.pair_codes import pair_codes
+from trace_jax.cmi.interventions import Intervention
+from trace_jax.edges.calling import FALSE_DISCOVERY_RATE, call_edges
+from trace_jax.edges.evidence import NO_PAIRS
+from trace_jax.logs import EventLog, Prior, read_prior
+from trace_jax.logs.formats import Source
+from trace_jax.models.choice import choose_model
+from trace_jax.models.model_folder import Fit, describe_model, open_fit
+from trace_jax.models.options import (
+    LogSource,
+    ModelKind,
+    as_log,
+    check_memory,
+    checked_options,
+)
+from trace_jax.models.protocol import NOTHING, Findings
+from trace_jax.models.task import Task, claimed_task
+from trace_jax.models.vocabulary import Translation, in_log_types, translate
+from trace_jax.report.run_files import write_run
+from trace_jax.runs.folder import claim_run_folder
+from trace_jax.runs.run import Run
+from trace_jax.runs.summary import Summary
+from trace_jax.storage.digests import digest
+from trace_jax.storage.folder_locks import claim_folder
+from trace_jax.storage.model_description import NEWEST_FORMAT
+from trace_jax.storage.release import __version__
+
+
+def fit(
+    log: LogSource,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    model_kind: ModelKind | None = None,
+    max_lag: int | None = None,
+    max_delay: float | None = None,
+    links: Source | None = None,
+    seed: int = 0,
+    progress: bool = True,
+    **columns: Any,
+) -> Fit:
+    """Fits the model that suits the log, and measures it on a held-out part.
+
+    With `out` the model is saved there, and an interrupted call goes on from its last checkpoint. The other
+    arguments are those of `discover`.
+    """
+    log = as_log(log, columns)
+    options = checked_options(log, max_lag, max_delay, links, seed, progress, model_kind)
+    identity = {"model_format": NEWEST_FORMAT, "log_fingerprint": log.fingerprint(), "settings": options.settings()}
+    with claimed_task(log, options, out, lambda folder: claim_folder(folder, identity)) as task:
+        model, why = choose_model(task)
+        fitted = Fit((model,), why, log.event_names, log.time_unit)
+        if task.out:
+            fitted.save(task.out)
+    return fitted
+
+
+def discover(
+    log: LogSource,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    model: Fit | str | os.PathLike[str] | None = None,
+    model_kind: ModelKind | None = None,
+    max_lag: int | None = None,
+    max_delay: float | None = None,
+    links: Source | None = None,
+    prior: Source | None = None,
+    intervention: Intervention = "atomic",
+    seed: int = 0,
+    progress: bool = True,
+    **columns: Any,
+) -> Run:
+    """Finds which earlier events made each event more or less likely, and which types cause which.
+
+    Args:
+        log: a path, a data frame, or what `read_log` returned. `columns` go to `read_log`.
+        out: a folder for the run's files. An interrupted call goes on from its last checkpoint there.
+        model: what `fit` returned, or its folder. Without one, a model is fitted first.
+        model_kind: "order" or "rates", in place of the one that suits the log best.
+        max_lag: how many events back a cause may lie: by default 6, and unbounded for the rates model.
+        max_delay: how long before its effect a cause may lie, in the log's time unit.
+        links: a table of linked sequences, whose events may cause each other's.
+        prior: a table of forbidden and required edges.
+        intervention: "staircase" is the paper's. It uses the order of the events alone.
+    """
+    log = as_log(log, columns)
+    options = checked_options(log, max_lag, max_delay, links, seed, progress, model_kind, intervention)
+    check_memory(log, options)
+    rules = Prior(NO_PAIRS, NO_PAIRS) if prior is None else read_prior(prior, log.event_names)
+    given = None if model is None else open_fit(model, log, options)
+    translation = translate(log, given.event_names if given else log.event_names)
+    settings = options.settings() | {
+        "intervention": intervention,
+        "model": given and given.fingerprint(),
+        "prior": None if prior is None else digest(rules),
+        "false_discovery_rate": FALSE_DISCOVERY_RATE,
+    }
+    identity = {"log_fingerprint": log.fingerprint(), "settings": settings}
+
+    with claimed_task(translation.to_model(log), options, out, lambda path: claim_run_folder(path, identity)) as task:
+        found, facts = _find(task, given)
+        found = _without_forbidden(in_log_types(found, log, translation), log, rules)
+        summary = cast(Summary, identity | _describe(log, translation) | facts)
+        value, floor, why = found.threshold
+        summary["threshold"] = {"value": value, "noise_floor": floor, "why": why}
+        run = Run(log, found.pairs, call_edges(found.evidence, found.ties, len(log.event_names), *rules), summary)
+        summary["num_edges"] = run.num_edges
+        if task.out:
+            write_run(task.out, run)
+    return run
+
+
+def _find(task: Task, given: Fit | None) -> tuple[Findings, dict[str, Any]]:
+    """The findings, and what summary.json says of the model and the time taken."""
+    started, has_pairs = time.perf_counter(), task.log.num_events > len(task.log.sequence_names)
+    if not (has_pairs or task.options.links is not None):
+        return NOTHING, {"fit": None, "seconds": {"fit": 0.0, "score": 0.0}}
+    model, why = choose_model(task, given.models, given.why) if given else choose_model(task)
+    fitted = time.perf_counter()
+    found = model.score(task) if model.held_out.learned else NOTHING
+    seconds = {"fit": round(fitted - started, 2), "score": round(time.perf_counter() - fitted, 2)}
+    return found, {"fit": describe_model(model, why), "seconds": seconds}
+
+
+def _without_forbidden(found: Findings, log: EventLog, prior: Prior) -> Findings:
+    """A forbidden edge is not called for single events either."""
+    if not len(prior.forbidden):
+        return found
+    codes = pair_codes(log.events[found.pairs.cause], log.events[found.pairs.effect])
+    return found._replace(pairs=found.pairs.select(~np.isin(codes, pair_codes(*prior.forbidden.T))))
+
+
+def _describe(log: EventLog, translation: Translation) -> dict[str, Any]:
+    return {
+        "versions": {"trace-jax": __version__} | {name: importlib.metadata.version(name) for name in ("jax", "flax")},
+        "log": {
+            "columns": log.columns._asdict(),
+            "num_events": log.num_events,
+            "num_sequences": len(log.sequence_names),
+            "num_event_types": len(log.event_names),
+            "time_unit": log.time_unit,
+            "unknown_events": translation.unknown_counts(log),
+        },
+    }

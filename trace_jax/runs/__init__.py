@@ -1,0 +1,1 @@
+"""A run, its folder, and the questions asked of it. Nothing here loads JAX, so these commands start fast."""

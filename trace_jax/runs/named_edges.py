@@ -1,0 +1,67 @@
+"""Pairs of events in the log's own names."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float, Shaped
+
+from trace_jax.edges.scored_pairs import ScoredPairs
+from trace_jax.edges.type_graph import Direction
+from trace_jax.logs.event_log import EventLog
+
+
+class Edge(NamedTuple):
+    """One called pair: a row of edges.csv. Positions count from 0 within the ordered sequence.
+
+    Attributes:
+        sequence: the effect's sequence.
+        lag: None where the cause lies in another sequence.
+        delay: in the log's time unit, or None without times.
+    """
+
+    sequence: str
+    cause_position: int
+    effect_position: int
+    cause: str
+    effect: str
+    lag: int | None
+    cmi: float
+    direction: Direction
+    delay: float | None
+    cause_sequence: str
+
+
+def named_edges(log: EventLog, pairs: ScoredPairs, directions: Shaped[np.ndarray, " P"]) -> list[Edge]:
+    columns = edge_columns(log, pairs, directions, as_objects(log.event_names), as_objects(log.sequence_names))
+    return list(map(Edge, *(column.tolist() for column in columns.values())))
+
+
+def edge_columns(
+    log: EventLog, pairs: ScoredPairs, directions: Shaped[np.ndarray, " P"], types: np.ndarray, sequences: np.ndarray
+) -> dict[str, np.ndarray]:
+    """The fields of `Edge` as arrays, with the given names for types and sequences."""
+    of_cause, of_effect = log.sequence_of[pairs.cause], log.sequence_of[pairs.effect]
+    return {
+        "sequence": sequences[of_effect],
+        "cause_position": pairs.cause - log.starts[of_cause],
+        "effect_position": pairs.effect - log.starts[of_effect],
+        "cause": types[log.events[pairs.cause]],
+        "effect": types[log.events[pairs.effect]],
+        "lag": np.where(of_cause == of_effect, pairs.effect - pairs.cause, np.array(None)),
+        "cmi": pairs.cmi,
+        "direction": directions,
+        "delay": np.full(len(directions), None) if log.times is None else delays(log.times, pairs),
+        "cause_sequence": sequences[of_cause],
+    }
+
+
+def delays(times: Float[np.ndarray, " E"], pairs: ScoredPairs) -> Float[np.ndarray, " P"]:
+    """Rounded to the digits that the times hold, so that 0.3 - 0.1 is 0.2."""
+    decimals = 15 - math.ceil(math.log10(times.max(initial=0) or 1))
+    return np.round(times[pairs.effect] - times[pairs.cause], max(decimals, 0))
+
+
+def as_objects(names: list[str] | tuple[str, ...]) -> np.ndarray:
+    """NumPy's own strings would pad every name to the longest, and drop trailing NULs."""
+    return np.array(names, dtype=object)

@@ -1,0 +1,1 @@
+"""Whole-or-nothing writes, folder locks, checkpoints and the one hash."""

@@ -1,0 +1,1 @@
+"""What a person at a terminal sees: errors, progress, safe text, and how a command ends."""

@@ -1,0 +1,70 @@
+"""How a command or a script ends: with a message and no traceback, where the user can remove the cause."""
+
+import atexit
+import errno
+import io
+import os
+import signal
+import sys
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from trace_jax.terminal.errors import TraceError
+from trace_jax.terminal.printable import printable
+
+INTERRUPTED = 130
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings(), _no_interrupt_lost():
+            warnings.showwarning = lambda message, *_: _tell(f"Note: {message}")  # type: ignore[assignment]
+            yield
+    except KeyboardInterrupt as interrupt:
+        _tell("Interrupted.")
+        # Python's own shutdown crashes under a thread that is still compiling.
+        atexit.register(os._exit, INTERRUPTED)
+        raise SystemExit(INTERRUPTED) from interrupt
+    except Exception as error:
+        if not (cause := _cause(error)):
+            raise
+        _tell(f"Error: {cause}")
+        raise SystemExit(1) from error
+
+
+def _cause(error: Exception) -> str | None:
+    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+        return "The disk is full. Free some space, and run the same command again."
+    if isinstance(error, TraceError | OSError):
+        return str(error)
+    # JAX has one class for all its runtime errors.
+    if isinstance(error, MemoryError) or (isinstance(error, RuntimeError) and "out of memory" in str(error).lower()):
+        return "There is not enough memory. Free some, or use a shorter log or a smaller --max-lag."
+    return None
+
+
+@contextmanager
+def _no_interrupt_lost() -> Iterator[None]:
+    """Ctrl-C often lands in JAX's garbage-collection callback, where Python drops it. So it is sent again."""
+
+    def hook(dropped: Any) -> None:
+        if issubclass(dropped.exc_type, KeyboardInterrupt):
+            threading.Timer(0.02, signal.raise_signal, [signal.SIGINT]).start()
+        else:
+            usual(dropped)
+
+    usual, sys.unraisablehook = sys.unraisablehook, hook
+    try:
+        yield
+    finally:
+        sys.unraisablehook = usual
+
+
+def _tell(message: str) -> None:
+    print(printable(message), file=sys.stderr, flush=True)

@@ -1,0 +1,20 @@
+"""The one progress bar."""
+
+__lazy_modules__ = ["rich.console", "rich.progress"]
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import Progress, TextColumn
+
+
+@contextmanager
+def progress_bar(description: str, total: int, *, show: bool = True) -> Iterator[Callable[..., None]]:
+    """Yields `advance(amount, note="")`. The bar goes to standard error, and only to a terminal."""
+    console = Console(stderr=True)
+    columns = *Progress.get_default_columns(), TextColumn("{task.fields[note]}")
+    visible = show and (console.is_terminal or console.is_jupyter)
+    with Progress(*columns, console=console, transient=True, disable=not visible) as progress:
+        task = progress.add_task(description, total=total, note="")
+        yield lambda amount, note="": progress.update(task, advance=amount, note=note)
