@@ -9,16 +9,19 @@ from typing import Any
 import numpy as np
 
 import trace_jax as tj
-from accuracy import alarms, losses, rules, worlds
+from accuracy import alarms, habits, losses, rules, worlds
 from common.script import Request, print_table, run_script
+from trace_jax.synthetic.habits import HABITS
 from trace_jax.terminal.errors import InputError
 
 type Measured = Iterator[tuple[str, str, dict[str, float]]]
 """For each seed: the data, the method and its figures."""
 
+REAL_LOGS = ("alarms_18v", "alarms_24v", "sepsis")
 PARTS = {
     "worlds": "the paper's world and the flat one",
     "alarms": "alarm logs with a known graph",
+    "habits": "simulated logs with the habits of real ones, and real logs shuffled",
     "rules": "planted rules, and independent events",
     "losses": "held-out loss against the plain decoder",
 }
@@ -27,16 +30,19 @@ PARTS = {
 def compare(request: Request) -> dict[str, Any]:
     if request.data and not any(request.data.glob("*/events.csv")):
         raise InputError(f"--data should hold a folder with events.csv for each log, but {request.data} has none.")
-    measures = {"worlds": _worlds, "alarms": _alarms, "rules": _rules, "losses": _losses}
+    measures = {"worlds": _worlds, "alarms": _alarms, "habits": _habits, "rules": _rules, "losses": _losses}
     results = {}
     for part in [part for part in PARTS if part in request.flags] or PARTS:
         by_row: dict[tuple[str, str], list[dict[str, float]]] = collections.defaultdict(list)
         for data, method, figures in measures[part](request):
             by_row[data, method].append(figures)
-        names = list(dict.fromkeys(name for seeds in by_row.values() for name in seeds[0]))
+        names = list(dict.fromkeys(name for seeds in by_row.values() for name in seeds[0] if name[0] != "_"))
         lines = [(*row, *(_spread(seeds, name) for name in names)) for row, seeds in by_row.items()]
         print_table(PARTS[part], ("data", "method", *names), lines)
         results[part] = [{"data": data, "method": method, "seeds": seeds} for (data, method), seeds in by_row.items()]
+        if part == "habits":
+            kinds = ((method, seeds) for (_, method), seeds in by_row.items() if f"_{habits.LEVELS[0]}" in seeds[0])
+            habits.plot_calibration(kinds, request.out / "calibration.png")
     return results
 
 
@@ -61,6 +67,24 @@ def _alarms(request: Request) -> Measured:
             for name, data in logs.items():
                 for method, figures in alarms.alarm_figures(data, seed, "peer" in request.flags and seed == 0).items():
                     yield name, method, figures
+
+
+def _habits(request: Request) -> Measured:
+    names = list(HABITS)[: _sized(request, len(HABITS), 1)]
+    for seed in request.seeds():
+        for name in names:
+            yield name, "simulated, with rules", habits.habit_figures(name, seed, with_rules=True)
+            yield name, "simulated, no causes", habits.habit_figures(name, seed, with_rules=False)
+        for path in (request.data / name / "events.csv" for name in REAL_LOGS if request.data):
+            if path.exists():
+                links = path.with_name("topology.csv")
+                figures = habits.shuffled_figures(tj.read_log(path), links if links.exists() else None, seed)
+                yield path.parent.name, "real, shuffled", figures
+    if request.data and (path := request.data / "sepsis" / "events.csv").exists():
+        run = tj.discover(path)
+        cause, effect = map(run.log.event_names.index, ("Release A", "Return ER"))
+        strength = run.graph.strength[(run.graph.cause == cause) & (run.graph.effect == effect)].sum()
+        yield "sepsis", "Release A → Return ER", {"strength": strength}
 
 
 def _rules(request: Request) -> Measured:

@@ -49,6 +49,7 @@ def make_graph(log, rows):
         *(cause, effect, score, np.abs(score) >= 3, np.array(direction, object)),
         *(strength, strength - 0.1, strength + 0.1, (12 * ones).astype(int), 2.5 * ones, ones),
         *(ones * (np.nan if log.times is None else 1.5), np.exp(-np.abs(score)), np.full(len(rows), "", object)),
+        np.full(len(rows), "", object),
     )
 
 

@@ -36,7 +36,7 @@ def test_the_python_examples_run(page):
 
 @pytest.mark.parametrize("page", ["README.md", "own-log.md"])
 def test_the_commands_run(page, monkeypatch):
-    monkeypatch.setattr(cli, "cache_compiled_programs", lambda: None)
+    monkeypatch.setattr("trace_jax.storage.cache.cache_compiled_programs", lambda: None)
     commands = re.findall(r"trace-jax ([^&#\n]*)", examples(page, "sh"))
     assert len(commands) > 2
     for command in ["example events.csv", "example your-log.csv", *commands]:

@@ -1,5 +1,6 @@
 """`fit` and `discover`: from a log to a model, and to a run."""
 
+import dataclasses
 import importlib.metadata
 import os
 import time
@@ -9,8 +10,11 @@ import numpy as np
 
 from trace_jax.arrays.pair_codes import pair_codes
 from trace_jax.cmi.interventions import Intervention
-from trace_jax.edges.calling import FALSE_DISCOVERY_RATE, call_edges
-from trace_jax.edges.evidence import NO_PAIRS
+from trace_jax.edges.calling import call_edges
+from trace_jax.edges.edge_test import FALSE_DISCOVERY_RATE
+from trace_jax.edges.evidence import NO_PAIRS, Evidence
+from trace_jax.edges.scored_pairs import NO_SCORES, ScoredPairs
+from trace_jax.edges.threshold import AT_MARGIN
 from trace_jax.logs import EventLog, Prior, read_prior
 from trace_jax.logs.formats import Source
 from trace_jax.models.choice import choose_model
@@ -22,9 +26,8 @@ from trace_jax.models.options import (
     check_memory,
     checked_options,
 )
-from trace_jax.models.protocol import NOTHING, Findings
 from trace_jax.models.task import Task, claimed_task
-from trace_jax.models.vocabulary import Translation, in_log_types, translate
+from trace_jax.models.vocabulary import Translation, translate
 from trace_jax.report.run_files import write_run
 from trace_jax.runs.folder import claim_run_folder
 from trace_jax.runs.run import Run
@@ -85,7 +88,7 @@ def discover(
         out: a folder for the run's files. An interrupted call goes on from its last checkpoint there.
         model: what `fit` returned, or its folder. Without one, a model is fitted first.
         model_kind: "order" or "rates", in place of the one that suits the log best.
-        max_lag: how many events back a cause may lie: by default 6, and unbounded for the rates model.
+        max_lag: how many events back a cause may lie: by default as far as the log shows, up to 32; unbounded by time.
         max_delay: how long before its effect a cause may lie, in the log's time unit.
         links: a table of linked sequences, whose events may cause each other's.
         prior: a table of forbidden and required edges.
@@ -95,7 +98,7 @@ def discover(
     options = checked_options(log, max_lag, max_delay, links, seed, progress, model_kind, intervention)
     check_memory(log, options)
     rules = Prior(NO_PAIRS, NO_PAIRS) if prior is None else read_prior(prior, log.event_names)
-    given = None if model is None else open_fit(model, log, options)
+    given = None if model is None else open_fit(model, log)
     translation = translate(log, given.event_names if given else log.event_names)
     settings = options.settings() | {
         "intervention": intervention,
@@ -104,38 +107,48 @@ def discover(
         "false_discovery_rate": FALSE_DISCOVERY_RATE,
     }
     identity = {"log_fingerprint": log.fingerprint(), "settings": settings}
+    options = dataclasses.replace(options, prior=Prior(*(translation.model_ids[pairs] for pairs in rules)))
 
     with claimed_task(translation.to_model(log), options, out, lambda path: claim_run_folder(path, identity)) as task:
-        found, facts = _find(task, given)
-        found = _without_forbidden(in_log_types(found, log, translation), log, rules)
-        summary = cast(Summary, identity | _describe(log, translation) | facts)
-        value, floor, why = found.threshold
-        summary["threshold"] = {"value": value, "noise_floor": floor, "why": why}
-        run = Run(log, found.pairs, call_edges(found.evidence, found.ties, len(log.event_names), *rules), summary)
-        summary["num_edges"] = run.num_edges
+        pairs, evidence, facts = _find(task, given)
+        pairs = _allowed(translation.known_pairs(pairs, log), log, rules)
+        graph = call_edges(translation.known_evidence(evidence), len(log.event_names), *rules)
+        run = Run(log, pairs, graph, cast(Summary, identity | _describe(log, translation) | facts))
+        run.summary["num_edges"] = run.num_edges
         if task.out:
             write_run(task.out, run)
     return run
 
 
-def _find(task: Task, given: Fit | None) -> tuple[Findings, dict[str, Any]]:
-    """The findings, and what summary.json says of the model and the time taken."""
-    started, has_pairs = time.perf_counter(), task.log.num_events > len(task.log.sequence_names)
-    if not (has_pairs or task.options.links is not None):
-        return NOTHING, {"fit": None, "seconds": {"fit": 0.0, "score": 0.0}}
-    model, why = choose_model(task, given.models, given.why) if given else choose_model(task)
-    fitted = time.perf_counter()
-    found = model.score(task) if model.held_out.learned else NOTHING
+def _find(task: Task, given: Fit | None) -> tuple[ScoredPairs, Evidence, dict[str, Any]]:
+    """The scores, the evidence, and what summary.json says of the model, the time taken and the threshold."""
+    fit, threshold, pairs, evidence = (
+        None,
+        AT_MARGIN,
+        NO_SCORES,
+        Evidence.blank(NO_PAIRS[:, 0], NO_PAIRS[:, 1], "promotes"),
+    )
+    started = fitted = time.perf_counter()
+    if task.log.num_events > len(task.log.sequence_names) or task.options.links is not None:
+        model, why = choose_model(task, given.models if given else ())
+        fit, fitted = describe_model(model, why), time.perf_counter()
+        # A model that predicts worse than the frequencies calls nothing.
+        if fit["validation_loss"] <= fit["frequency_loss"]:
+            evidence = model.evidence(task)
+            fit["learned"] |= bool(call_edges(evidence, len(task.log.event_names)).called.any())
+        if fit["learned"] or given:
+            threshold, pairs = model.score_pairs(task)
     seconds = {"fit": round(fitted - started, 2), "score": round(time.perf_counter() - fitted, 2)}
-    return found, {"fit": describe_model(model, why), "seconds": seconds}
+    about = {"value": threshold.value, "noise_floor": threshold.shuffled_floor, "why": threshold.why}
+    return pairs, evidence, {"fit": fit, "seconds": seconds, "threshold": about}
 
 
-def _without_forbidden(found: Findings, log: EventLog, prior: Prior) -> Findings:
+def _allowed(pairs: ScoredPairs, log: EventLog, prior: Prior) -> ScoredPairs:
     """A forbidden edge is not called for single events either."""
     if not len(prior.forbidden):
-        return found
-    codes = pair_codes(log.events[found.pairs.cause], log.events[found.pairs.effect])
-    return found._replace(pairs=found.pairs.select(~np.isin(codes, pair_codes(*prior.forbidden.T))))
+        return pairs
+    codes = pair_codes(log.events[pairs.cause], log.events[pairs.effect])
+    return pairs.select(~np.isin(codes, pair_codes(*prior.forbidden.T)))
 
 
 def _describe(log: EventLog, translation: Translation) -> dict[str, Any]:

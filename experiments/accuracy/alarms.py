@@ -72,7 +72,11 @@ def _figures(found: baselines.TypeScores, edges: Int[np.ndarray, "n 2"]) -> dict
         return 2 * (called & is_true).sum() / (called.sum() + is_true.sum())
 
     wins = scipy.stats.mannwhitneyu(scores[is_true], scores[~is_true]).statistic
-    figures = {} if found.called is None else {"F1": f1(found.called[distinct])}
+    figures = (
+        {}
+        if found.called is None
+        else {"F1": f1(called := found.called[distinct]), "called": called.sum(), "right": (called & is_true).sum()}
+    )
     return figures | {
         "AUROC": wins / (is_true.sum() * (~is_true).sum()),
         "best F1": max(f1(scores >= threshold) for threshold in np.unique(scores[is_true])),

@@ -3,15 +3,19 @@
 from typing import NamedTuple
 
 import numpy as np
+import scipy.stats
 from jaxtyping import Bool, Float, Int
 
 from trace_jax.arrays.counts import count_z, follower_counts
-from trace_jax.edges.calling import FALSE_DISCOVERY_RATE, q_values
+from trace_jax.arrays.ranges import joined_ranges
+from trace_jax.arrays.time_index import TimeIndex
+from trace_jax.edges.edge_test import FALSE_DISCOVERY_RATE
 from trace_jax.logs import EventLog
-from trace_jax.models.rates.candidates import find_candidates, sources
+from trace_jax.models.kernels.sources import link_rings
 
 BOX_ENDS = np.array([10.0, 30.0, 100.0, 300.0])
 EM_STEPS = 60
+MOST_PER_SEQUENCE = 128
 
 
 class TypeScores(NamedTuple):
@@ -26,15 +30,15 @@ def next_event_counts(log: EventLog) -> TypeScores:
     (first,) = np.nonzero(np.diff(log.sequence_of) == 0)
     counts = follower_counts(log.events[first], log.events[first + 1], len(log.event_names)).toarray()
     z = count_z(counts, np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum())
-    return TypeScores(z, (z > 0) & (q_values(z.ravel(), z.size).reshape(z.shape) <= FALSE_DISCOVERY_RATE))
+    q = scipy.stats.false_discovery_control(2 * scipy.stats.norm.sf(abs(z)), axis=None, method="by")
+    return TypeScores(z, (z > 0) & (q.reshape(z.shape) <= FALSE_DISCOVERY_RATE))
 
 
 def hawkes(log: EventLog, links: Int[np.ndarray, "n 2"] | None) -> TypeScores:
     """A textbook Hawkes process with box kernels up to 300 s, called where an edge is worth ln(events) nats."""
     assert log.times is not None
-    size, types, rings = len(log.event_names), log.events, sources(log, links)[:2]
-    pairs = find_candidates(log, rings, BOX_ENDS[-1])
-    cause, effect, hops = pairs.select(log.times[pairs.effect] > log.times[pairs.cause])
+    size, types, rings = len(log.event_names), log.events, link_rings(log, links)[:2]
+    cause, effect, hops = _recent_events(log, log.times, rings)
     box = np.searchsorted(BOX_ENDS[:-1], log.times[effect] - log.times[cause])
     reach = np.stack([np.bincount(types, ring.sum(axis=1)[log.sequence_of], size) for ring in rings])
     exposure = reach[hops, types[cause]] * np.diff(BOX_ENDS, prepend=0)[box]
@@ -51,3 +55,16 @@ def hawkes(log: EventLog, links: Int[np.ndarray, "n 2"] | None) -> TypeScores:
     shares = np.minimum(np.bincount(bundle, made), 1 - 1e-4)
     lost = np.bincount(codes % size**2, -np.log1p(-shares) - shares, size**2).reshape(size, size)
     return TypeScores(lost, lost > np.log(len(types)))
+
+
+def _recent_events(log: EventLog, times: np.ndarray, rings: list[scipy.sparse.csr_array]) -> Int[np.ndarray, "3 P"]:
+    """Each cause, effect and number of links between them, within the last box."""
+    moments, rank = np.unique(times, return_inverse=True)
+    index, earliest = TimeIndex(log.sequence_of, rank), np.searchsorted(moments, times - BOX_ENDS[-1])
+    parts = []
+    for hops, ring in enumerate(rings):
+        effect, source = ring[log.sequence_of].nonzero()
+        first, stop = (index.place(index.locate(source), bound[effect]) for bound in (earliest, rank))
+        counts = np.minimum(stop - first, MOST_PER_SEQUENCE)
+        parts.append([joined_ranges(stop - counts, counts), np.repeat(effect, counts), np.full(counts.sum(), hops)])
+    return np.concatenate(parts, axis=1)

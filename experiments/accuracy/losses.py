@@ -25,7 +25,7 @@ def train_plain(log: EventLog, seed: int) -> tuple[tj.Decoder, Trained, Rows]:
 
 
 def held_out_losses(log: EventLog, seed: int) -> dict[str, float]:
-    fitted = tj.fit(dataclasses.replace(log, times=None), seed=seed)
+    fitted = tj.fit(dataclasses.replace(log, times=None), max_lag=DEFAULT_MAX_LAG, seed=seed)
     plain = train_plain(log, seed)[1].validation_loss
     return {"frequencies": fitted.frequency_loss, "plain decoder": plain, "default decoder": fitted.validation_loss}
 

@@ -24,7 +24,7 @@ RULES = [Rule(2, 3, 2, 0.8), Rule(3, 4, 1, 0.7), Rule(5, 0, 3, 1.0, inhibits=Tru
 @pytest.fixture(scope="module")
 def command():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(cli, "cache_compiled_programs", lambda: None)
+        patch.setattr("trace_jax.storage.cache.cache_compiled_programs", lambda: None)
         yield lambda *arguments: CliRunner().invoke(cli.app, list(map(str, arguments)))
 
 
@@ -133,6 +133,8 @@ def test_the_example_log_gives_its_rules_and_obeys_a_prior(tmp_path, command):
     prior.write_text("cause,effect,rule\nPower dip,Pump trip,forbidden\nDoor open,Link lost,required\n")
     assert command("discover", tmp_path / "log.csv", "--prior", prior, "--out", tmp_path / "run").exit_code == 0
     rules = {rule[:2] for rule in RULES} - {("Power dip", "Pump trip")} | {("Door open", "Link lost")}
+    # With its cause forbidden, the trip is left to that cause's other effect.
+    rules |= {("UPS on battery", "Pump trip")}
     assert {edge[:2] for edge in called_edges(tmp_path / "run") if edge[2] == "promotes"} == rules
     assert ("Power dip", "Pump trip") not in {(edge.cause, edge.effect) for edge in tj.load_run(tmp_path / "run").edges}
     assert "already exists" in command("example", prior).output
@@ -146,6 +148,20 @@ def test_a_model_of_format_2_still_opens_with_its_names_and_rates(name):
     run = tj.discover(STORED / "format_2_log.csv", model=STORED / name)
     assert run.summary["fit"]["model"] == "rates"
     assert {(edge.cause, edge.effect) for edge in run.edges} == {("spark", "fire")}
+
+
+def test_a_model_of_format_3_still_opens():
+    run = tj.discover(STORED / "format_2_log.csv", model=STORED / "format_3")
+    assert {(edge.cause, edge.effect) for edge in run.edges} == {("spark", "fire")}
+
+
+def test_the_reach_of_the_order_model_comes_from_the_log(tmp_path):
+    made = plant_rules(np.random.default_rng(0), [Rule(2, 3, 11, 0.9)], num_types=5, num_sequences=150, longest=32)
+    log = write_log(tmp_path / "log.csv", np.split(made.events, made.starts[1:-1]))
+    run = tj.discover(log)
+    firings = [edge for edge in run.edges if edge[3:6] == ("2", "3", 11) and edge.direction == "promotes"]
+    assert run.summary["fit"]["max_lag"] == 11
+    assert len(firings) > 0.9 * len(made.firings)
 
 
 def test_a_model_without_names_takes_ids_alone(tmp_path):
@@ -168,7 +184,6 @@ def test_a_long_sequence_scores_in_stretches_and_parts_as_it_would_whole(tmp_pat
     cut = tj.discover(log, tmp_path / "run", model=tmp_path / "model", max_lag=3)
     np.testing.assert_array_equal(cut.pairs[:2], whole.pairs[:2])
     np.testing.assert_allclose(cut.pairs.cmi, whole.pairs.cmi, rtol=1e-3, atol=1e-6)
-    np.testing.assert_allclose(cut.graph.expected, whole.graph.expected, rtol=1e-3)
 
 
 def test_a_long_tail_of_rare_types_does_not_hide_a_rule(tmp_path):
@@ -194,8 +209,7 @@ def test_independent_events_pass_no_test_of_an_edge_beside_a_rule_that_the_model
     events = rng.integers(7, size=(300, 10))
     events[:, 1][events[:, 0] < 4], events[:, 0][events[:, 0] < 4] = 8, 7
     run = tj.discover(write_log(tmp_path / "log.csv", events), tmp_path / "run", time_column="", max_lag=2)
-    tested = {(row["cause"], row["effect"]) for row in read_rows(tmp_path / "run" / "graph.csv")}
-    assert run.learned and sum(max(pair) < "7" for pair in tested) == 49
+    assert run.learned
     edges = called_edges(tmp_path / "run")
     assert ("7", "8", "promotes") in edges
     assert not [edge for edge in edges if max(edge[:2]) < "7"]

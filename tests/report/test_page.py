@@ -132,7 +132,8 @@ def test_a_run_that_found_nothing_says_so(browse):
 
 def test_the_profiles_count_the_called_pairs(tmp_path):
     data = embedded(tmp_path / "report.html", awkward_run())
-    assert data["lags"]["counts"] == {"promotes": [1, 1, 0], "inhibits": [0, 1, 0], "together": [1, 0, 0]}
+    lags = {"promotes": [1, 1, 0], "inhibits": [0, 1, 0], "displaces": [0, 0, 0], "together": [1, 0, 0]}
+    assert data["lags"]["counts"] == lags
     assert data["delays"]["limits"] == [0, 0.125, 0.25, 0.5, 1, 2, 4, 8]
     assert data["delays"]["counts"]["promotes"] == [0, 1, 1, 0, 1, 0, 0, 1]
     assert sum(data["cmi"]["counts"]) == 7

@@ -37,7 +37,11 @@ def test_a_model_that_learned_nothing_calls_nothing():
 )
 def test_a_tie_has_a_direction_only_where_the_graph_gives_one(graph, direction):
     log = make_log({"one": "abc", "two": "ab"}, times=[1, 1, 2, 1, 2])
-    assert [edge.direction for edge in make_run(log, PAIRS, graph).edges] == [direction, "inhibits", "promotes"]
+    assert [edge.direction for edge in make_run(log, PAIRS, graph).edges] == [
+        direction,
+        "displaces" if graph == [("a", "b", 9)] else "inhibits",
+        "promotes",
+    ]
 
 
 def test_another_threshold_is_recorded_and_leaves_the_first_run_alone():
@@ -57,3 +61,14 @@ def test_a_senseless_threshold_is_refused(threshold):
 def test_undecided_pairs_lie_within_two_standard_errors():
     run = make_run(LOG, PAIRS)
     assert [run.num_undecided(), run.num_undecided(0.075), run.num_undecided(0.1)] == [2, 1, 0]
+
+
+def test_a_cause_that_promotes_another_type_only_displaces():
+    def direction(*graph, **summary):
+        run = make_run(LOG, PAIRS, graph)
+        run.summary.update(summary)
+        return run.edges[1].direction
+
+    assert direction(("a", "b", 9)) == "displaces"
+    assert direction() == direction(("a", "b", 9), ("a", "c", -9)) == "inhibits"
+    assert direction(("a", "b", 9), format_version=2) == "inhibits"

@@ -36,7 +36,7 @@ def rows(path):
 
 def assert_same(loaded, run):
     assert loaded.edges == run.edges
-    assert loaded.summary == run.summary | {"format_version": 2, "num_edges": len(run.edges)}
+    assert loaded.summary == {"format_version": 3} | run.summary | {"num_edges": len(run.edges)}
     for name in ("events", "starts", "times", "event_names", "sequence_names", "time_unit", "columns"):
         np.testing.assert_equal(getattr(loaded.log, name), getattr(run.log, name))
     np.testing.assert_equal((*loaded.pairs, *loaded.graph), (*run.pairs, *run.graph))
@@ -149,7 +149,7 @@ def test_a_rewrite_that_stops_between_files_is_no_result_until_it_is_finished(fo
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 3, "threshold": None}, "Upgrade trace-jax"),
+        ({"format_version": 4, "threshold": None}, "Upgrade trace-jax"),
         ({"format_version": "two"}, "damaged"),
         ({"threshold": {"value": "high"}}, "damaged"),
         ({"fit": {}}, "lacks 'learned'"),
@@ -194,9 +194,10 @@ def test_a_folder_that_is_no_run_is_not_touched(tmp_path):
     assert contents(tmp_path) == {}
 
 
-def test_format_2_opens_whole():
-    loaded, run = load_run(STORED / "format_2"), awkward_run()
-    run.summary["log_fingerprint"] = loaded.summary["log_fingerprint"]
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_stored_run_opens_whole(version):
+    loaded, run = load_run(STORED / f"format_{version}"), awkward_run()
+    run.summary.update(format_version=version, log_fingerprint=loaded.summary["log_fingerprint"])
     assert_same(loaded, run)
 
 
@@ -215,6 +216,6 @@ def test_format_1_opens_as_far_as_it_goes_and_is_never_overwritten(tmp_path):
     ):
         with pytest.raises(InputError, match="saved in format 1"):
             attempt()
-    with pytest.raises(InputError, match="format_version is 1 there and 2 here"):
+    with pytest.raises(InputError, match="format_version is 1 there and 3 here"):
         save(folder, awkward_run())
     assert contents(folder) == contents(STORED / "format_1")

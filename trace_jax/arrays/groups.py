@@ -16,16 +16,20 @@ def rank_in_group(groups: Int[np.ndarray, " n"], scores: Float[np.ndarray, " n"]
     return ranks
 
 
-def group_medians(
-    groups: Int[np.ndarray, " n"], values: np.ndarray, num_groups: int, weights: np.ndarray | None = None
+def group_quantiles(
+    groups: Int[np.ndarray, " n"],
+    values: np.ndarray,
+    num_groups: int,
+    weights: np.ndarray | None = None,
+    level: float = 0.5,
 ) -> Float[np.ndarray, " num_groups"]:
-    """The lower weighted median of each group's values; NaN for an empty group.
+    """The lower weighted quantile of each group's values, by default the median; NaN for an empty group.
 
-    >>> group_medians(np.array([0, 2, 0, 0]), np.array([9, 5, 1, 2]), 3).tolist()
+    >>> group_quantiles(np.array([0, 2, 0, 0]), np.array([9, 5, 1, 2]), 3).tolist()
     [2.0, nan, 5.0]
     """
     order = np.lexsort((values, groups))
     weights = np.ones(len(order)) if weights is None else weights[order]
     totals = np.bincount(groups[order], weights, num_groups)
-    middles = np.searchsorted(np.cumsum(weights), np.cumsum(totals) - totals / 2)
+    middles = np.searchsorted(np.cumsum(weights), np.cumsum(totals) - totals * (1 - level))
     return np.where(totals > 0, np.append(values[order], np.nan)[middles], np.nan)

@@ -1,59 +1,55 @@
-"""From either model's evidence to the graph of types: false discoveries, ties and the user's prior."""
+"""From evidence to the graph of types: one row for each pair, with the user's prior and a reason where uncalled."""
 
 import numpy as np
-import scipy.special
-from jaxtyping import Float, Int
+from jaxtyping import Int
 
-from trace_jax.arrays.pair_codes import pair_codes
+from trace_jax.arrays.pair_codes import pair_codes, split_codes
+from trace_jax.edges.edge_test import FALSE_DISCOVERY_RATE, q_values
 from trace_jax.edges.evidence import NO_PAIRS, Evidence
 from trace_jax.edges.type_graph import TypeGraph
 
-FALSE_DISCOVERY_RATE = 0.05
+FORBIDDEN = "forbidden by the prior"
+EXPLAINED = "other causes, the background or chance explain it"
+UNORDERED = "it does not clearly beat its placebo"
 
 
 def call_edges(
     evidence: Evidence,
-    ties: Evidence,
     num_types: int,
     forbidden: Int[np.ndarray, "n 2"] = NO_PAIRS,
     required: Int[np.ndarray, "m 2"] = NO_PAIRS,
 ) -> TypeGraph:
     """Calls edges at a false discovery rate of 5% over all ordered pairs of types, scored or not.
 
-    `evidence` owes nothing to the file's order among equal times. `ties` is about types that share a moment: such a
-    pair is called `together`, unless one of them is known to promote the other.
+    A `together` claim stands once in `evidence`. It gets a row each way, unless one type promotes the other.
     """
-    directed = _test(evidence.including(required), num_types, forbidden, required)
-    ties = ties.select(ties.cause != ties.effect)
-    mirrored = ties._replace(cause=ties.effect, effect=ties.cause)
-    both = Evidence(*map(np.append, ties, mirrored))
-    both = both.select(np.argsort(-both.z, kind="stable"))
-    tied = _test(
-        both.select(np.unique(pair_codes(both.cause, both.effect), return_index=True)[1]), num_types, forbidden
-    )
+    ruled = pair_codes(*np.concatenate([forbidden, required]).T)
+    unscored = np.setdiff1d(ruled, evidence.codes[evidence.direction == "promotes"])
+    evidence = evidence.joined(Evidence.blank(*split_codes(unscored), "promotes"))
+    # Repeats are a family of their own: they are so often true that they would let false edges in beside them.
+    q = np.empty(len(evidence.cause))
+    for family in (evidence.cause == evidence.effect, evidence.cause != evidence.effect):
+        q[family] = q_values(evidence.gain[family], evidence.lead[family], num_types**2)
 
-    promoting = directed.select(directed.called & (directed.direction == "promotes"))
-    ordered = np.append(pair_codes(promoting.cause, promoting.effect), pair_codes(promoting.effect, promoting.cause))
-    tied = tied.select(tied.called & ~np.isin(pair_codes(tied.cause, tied.effect), ordered))
-    tied = tied._replace(direction=np.full(len(tied.cause), "together"), delay=np.zeros(len(tied.cause)))
-    directed = directed.select(
-        ~np.isin(pair_codes(directed.cause, directed.effect), pair_codes(tied.cause, tied.effect))
-    )
-    graph = TypeGraph(*map(np.append, directed, tied))
-    return graph.select(np.lexsort((graph.effect, graph.cause, -graph.score)))
+    (ties,) = np.nonzero(evidence.direction == "together")
+    rows = np.append(np.arange(len(q)), ties)
+    evidence = evidence.joined(evidence._replace(cause=evidence.effect, effect=evidence.cause).select(ties))
+    codes, q, promotes = evidence.codes, q[rows], evidence.direction == "promotes"
+    is_forbidden, is_required = (np.isin(codes, pair_codes(*pairs.T)) for pairs in (forbidden, required))
+    called = ((q <= FALSE_DISCOVERY_RATE) & ~is_forbidden) | (is_required & promotes)
+    ordered = evidence.select(called & promotes)
+    is_ordered = np.isin(codes, np.append(ordered.codes, pair_codes(ordered.effect, ordered.cause)))
 
-
-def _test(evidence: Evidence, num_types: int, forbidden: np.ndarray, required: np.ndarray = NO_PAIRS) -> TypeGraph:
-    codes = pair_codes(evidence.cause, evidence.effect)
-    is_forbidden, is_required = np.isin(codes, pair_codes(*forbidden.T)), np.isin(codes, pair_codes(*required.T))
-    q = q_values(np.where(evidence.outweighed | is_forbidden, 0, evidence.z), num_types**2)
-    inhibits = ((evidence.z < 0) | ((evidence.z == 0) & (evidence.strength < 0))) & ~is_required
-    return TypeGraph(
+    # The weaker contest as a z-score. A pair that loses one outright is ranked by a trace of the other.
+    weaker, stronger = np.sort([evidence.gain.clip(0), evidence.lead], axis=0)
+    z = np.sqrt(2 * weaker) + 0.01 * np.log1p(stronger)
+    has_gain = evidence.gain > np.log(num_types**2 / FALSE_DISCOVERY_RATE).clip(max=evidence.lead)
+    graph = TypeGraph(
         evidence.cause,
         evidence.effect,
-        score=evidence.z,
-        called=(q <= FALSE_DISCOVERY_RATE) | is_required,
-        direction=np.where(inhibits, "inhibits", "promotes"),
+        score=np.where(evidence.direction == "inhibits", -z, z),
+        called=called,
+        direction=evidence.direction,
         strength=evidence.strength,
         strength_low=evidence.strength - 1.96 * evidence.strength_error,
         strength_high=evidence.strength + 1.96 * evidence.strength_error,
@@ -61,20 +57,11 @@ def _test(evidence: Evidence, num_types: int, forbidden: np.ndarray, required: n
         expected=evidence.expected,
         lag=evidence.lag,
         delay=evidence.delay,
-        q_value=q,
+        q_value=np.where(is_forbidden, 1.0, q),
         prior=np.select([is_required, is_forbidden], ["required", "forbidden"], ""),
+        reason=np.select([called, is_forbidden, has_gain], ["", FORBIDDEN, UNORDERED], EXPLAINED),
     )
-
-
-def q_values(z: Float[np.ndarray, " n"], num_tests: int) -> Float[np.ndarray, " n"]:
-    """Benjamini and Yekutieli's adjustment of two-sided z-tests, which holds under any dependence between them.
-
-    >>> q_values(np.array([5.0, 0.0, -3.0]), num_tests=4).round(4).tolist()
-    [0.0, 1.0, 0.0112]
-    """
-    order = np.argsort(-np.abs(z), kind="stable")
-    harmonic = scipy.special.digamma(num_tests + 1) + np.euler_gamma
-    scaled = 2 * scipy.special.ndtr(-np.abs(z[order])) * num_tests * harmonic / np.arange(1, len(z) + 1)
-    q = np.empty(len(z))
-    q[order] = np.minimum.accumulate(scaled[::-1])[::-1]
-    return np.minimum(q, 1)
+    best_first = np.lexsort((-z, ~(called & promotes), ~called))
+    best_first = best_first[(evidence.direction != "together")[best_first] | (called & ~is_ordered)[best_first]]
+    graph = graph.select(best_first[np.unique(codes[best_first], return_index=True)[1]])
+    return graph.select(np.lexsort((graph.effect, graph.cause, -graph.score)))

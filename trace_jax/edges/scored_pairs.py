@@ -20,3 +20,6 @@ class ScoredPairs(NamedTuple):
 
     def select(self, chosen: np.ndarray) -> "ScoredPairs":
         return ScoredPairs(*(field[chosen] for field in self))
+
+
+NO_SCORES = ScoredPairs(*(np.zeros(0, dtype) for dtype in (np.int64, np.int64, np.float32, np.int8, np.float32)))

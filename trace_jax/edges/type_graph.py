@@ -5,7 +5,9 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 from jaxtyping import Bool, Float, Int, Shaped
 
-type Direction = Literal["promotes", "inhibits", "together"]
+type Direction = Literal["promotes", "inhibits", "together", "displaces"]
+"""Only single events are said to displace: the cause promoted another type, which left less room for this one."""
+
 DIRECTIONS: tuple[Direction, ...] = get_args(Direction.__value__)
 
 
@@ -22,6 +24,7 @@ class TypeGraph(NamedTuple):
         lag, delay: the typical distance in events and in time; NaN where there is none.
         q_value: the lowest false discovery rate at which the pair is called.
         prior: "required", "forbidden" or "".
+        reason: why the pair was not called; "" if it was.
     """
 
     cause: Int[np.ndarray, " G"]
@@ -38,6 +41,7 @@ class TypeGraph(NamedTuple):
     delay: Float[np.ndarray, " G"]
     q_value: Float[np.ndarray, " G"]
     prior: Shaped[np.ndarray, " G"]
+    reason: Shaped[np.ndarray, " G"]
 
     def select(self, chosen: np.ndarray) -> "TypeGraph":
         return TypeGraph(*(field[chosen] for field in self))

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import json
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,7 @@ class EventLog:
         times: how long after the log's earliest event each one came, or None without a time column.
         time_unit: the unit of `times`: "s" for dates; for plain numbers the user's, or None.
         time_origin: the earliest event's time: ISO 8601 for dates, else the number.
+        durations: how long each event lasted, in the same unit, if the log has end times; NaN where one is missing.
     """
 
     events: Int[np.ndarray, " E"]
@@ -40,6 +42,7 @@ class EventLog:
     time_origin: str | None = None
     columns: Columns = Columns(None, "event", None)  # noqa: RUF009
     unused_columns: tuple[str, ...] = ()
+    durations: Float[np.ndarray, " E"] | None = None
 
     @property
     def num_events(self) -> int:
@@ -55,9 +58,21 @@ class EventLog:
         """Each event's sequence, as an index into `sequence_names`."""
         return np.repeat(np.arange(len(self.sequence_names), dtype=np.int32), np.diff(self.starts))
 
+    def head(self, count: int) -> "EventLog":
+        """The first `count` events."""
+        starts = np.append(self.starts[self.starts < count], count)
+        times, names = None if self.times is None else self.times[:count], self.sequence_names[: len(starts) - 1]
+        return dataclasses.replace(self, events=self.events[:count], starts=starts, sequence_names=names, times=times)
+
     def fingerprint(self) -> str:
         """A hash of what was read, whatever form the file had."""
         names = json.dumps([self.sequence_names, self.event_names, self.time_unit]).encode()
         times = b"" if self.times is None else self.times.astype("<f8").tobytes()
         arrays = self.events.astype("<i4").tobytes(), self.starts.astype("<i8").tobytes(), times
         return bytes_digest([names, *arrays], length=64)
+
+
+def elapsed(times: Float[np.ndarray, " E"], earlier: np.ndarray, later: np.ndarray) -> Float[np.ndarray, " P"]:
+    """The time between events, rounded to the digits that the times hold, so that 0.3 - 0.1 is 0.2."""
+    decimals = 15 - math.ceil(math.log10(times.max(initial=0) or 1))
+    return np.round(times[later] - times[earlier], max(decimals, 0))

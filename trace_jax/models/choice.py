@@ -1,40 +1,52 @@
 """Which model a log gets."""
 
+import dataclasses
 from collections.abc import Sequence
+from typing import cast
 
+import numpy as np
+
+from trace_jax.logs.event_log import EventLog
 from trace_jax.models.options import ModelKind, has_clock
 from trace_jax.models.order.model import OrderModel
 from trace_jax.models.protocol import LogModel
 from trace_jax.models.rates.model import RatesModel
-from trace_jax.models.rates.timeline import is_watched_throughout, times_tell_types
 from trace_jax.models.task import Task
 
 KINDS: tuple[type[LogModel], ...] = (RatesModel, OrderModel)
+# Order cannot tell steps that run side by side from steps that cause each other, so it must gain clearly more.
+ORDER_MARGIN = 1.15
 
 
-def choose_model(task: Task, given: Sequence[LogModel] = (), why_given: str = "") -> tuple[LogModel, str]:
+def choose_model(task: Task, given: Sequence[LogModel] = ()) -> tuple[LogModel, str]:
     """The model for this log and these options, and why. A `given` one that applies is not fitted again."""
     options, usable = task.options, {model.kind: model for model in given if model.applies_to(task)}
 
     def model_of(kind: ModelKind) -> LogModel:
-        return usable.get(kind) or next(each for each in KINDS if each.kind == kind).fit(task)
+        if kind in usable:
+            return usable[kind].measured_on(task)
+        return next(each for each in KINDS if each.kind == kind).fit(task)
 
     if options.intervention == "staircase":
         return model_of("order"), "the staircase uses the order alone"
     if options.model_kind:
         return model_of(options.model_kind), "it was asked for"
     if given and given[0].kind in usable:
-        return given[0], why_given
-    if not has_clock(task.log):
-        return model_of("order"), "the log gives only the order of its events"
-    rates = RatesModel.fit(task)
+        return model_of(given[0].kind), "it was given, and its loss is measured on this log"
     if options.links is not None:
-        return rates, "only times relate the events of linked sequences"
-    if is_watched_throughout(task.log) and times_tell_types(task.log):
-        return rates, "the sequences run through most of the log's time, and their gaps depend on the types"
-    order = model_of("order")
-    if not (rates.held_out.learned and rates.fitted.tells_types):
-        return order, "the times do not help to predict which event comes"
-    gain, order_gain = (each.frequency_loss - each.validation_loss for each in (rates.held_out, order.held_out))
-    why = f"times tell {gain:.2f} nats about which event comes, and order tells {order_gain:.2f}"
-    return rates if gain > max(order_gain, 0) else order, why
+        return model_of("rates"), "only times relate the events of linked sequences"
+    if not has_clock(task.log) or _is_evenly_spaced(task.log):
+        return model_of("order"), "the log gives only the order of its events"
+
+    by_time, by_order = RatesModel.trial(task), OrderModel.trial(task)
+    why = f"the held-out loss is {by_time.validation_loss:.3f} by time, and {by_order.validation_loss:.3f} by order"
+    of_time, of_order = (trial.frequency_loss - trial.validation_loss for trial in (by_time, by_order))
+    if ORDER_MARGIN * of_time >= of_order:
+        return model_of("rates"), why + ", which is too close to prefer order" * (of_time < of_order)
+    return dataclasses.replace(cast(OrderModel, model_of("order")), held_out=by_order), why
+
+
+def _is_evenly_spaced(log: EventLog) -> bool:
+    assert log.times is not None
+    gaps = np.diff(log.times)[np.diff(log.sequence_of) == 0]
+    return bool(np.allclose(gaps[gaps > 0], gaps.max(initial=0), rtol=1e-4, atol=0))

@@ -11,11 +11,9 @@ from trace_jax.decoder.huggingface import is_llama_folder
 from trace_jax.decoder.steps import AnyDecoder
 from trace_jax.logs.event_log import EventLog
 from trace_jax.models.choice import KINDS
-from trace_jax.models.options import Options
 from trace_jax.models.order.model import OrderModel
-from trace_jax.models.protocol import LogModel
-from trace_jax.models.task import Task
-from trace_jax.models.vocabulary import names_of_ids, translate
+from trace_jax.models.protocol import HeldOut, LogModel
+from trace_jax.models.vocabulary import names_of_ids
 from trace_jax.storage.digests import digest
 from trace_jax.storage.files import staged_files
 from trace_jax.storage.model_description import DESCRIPTION, opened_description, write_description
@@ -91,13 +89,12 @@ def load_fit(folder: str | os.PathLike[str]) -> Fit | None:
         return Fit(models, about["why"], about["event_names"], about["time_unit"])
 
 
-def open_fit(source: Fit | str | os.PathLike[str], log: EventLog, options: Options) -> Fit:
+def open_fit(source: Fit | str | os.PathLike[str], log: EventLog) -> Fit:
     """What `--model` names. A model with no names takes the log's events for its ids."""
     if isinstance(source, Fit):
         return source
     if fitted := load_fit(source):
         return fitted
     decoder, params = load_pretrained(source)
-    names = names_of_ids(log, decoder.vocab_size)
-    model = OrderModel.pretrained(decoder, params, Task(translate(log, names).to_model(log), options))
-    return Fit((model,), "it was given, and its loss is measured on this log", names)
+    model = OrderModel(decoder, params, HeldOut(0.0, 0.0, False), [])
+    return Fit((model,), "it was given", names_of_ids(log, decoder.vocab_size))

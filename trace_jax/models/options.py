@@ -10,8 +10,10 @@ from jaxtyping import Int, PRNGKeyArray
 
 from trace_jax.cmi.checks import check_choice, check_count
 from trace_jax.cmi.interventions import Intervention
+from trace_jax.edges.evidence import NO_PAIRS
 from trace_jax.logs import EventLog, read_links, read_log
 from trace_jax.logs.formats import Source
+from trace_jax.logs.side_tables import Prior
 from trace_jax.logs.times import ORDER_ONLY
 from trace_jax.storage.digests import digest
 from trace_jax.terminal.errors import InputError
@@ -37,6 +39,7 @@ class Options:
     progress: bool
     model_kind: ModelKind | None = None
     intervention: Intervention = "atomic"
+    prior: Prior = Prior(NO_PAIRS, NO_PAIRS)  # noqa: RUF009
 
     @property
     def num_lags(self) -> int:
@@ -100,7 +103,7 @@ def checked_options(
 
 def check_memory(log: EventLog, options: Options) -> None:
     """Asks for the least that the scores will need, untouched, so that a log fails now and not after hours."""
-    # The rates model needs as much as the decoder does at its default, however far back it may look.
+    # A timed log may get the rates model, which keeps no more than the decoder does at its default.
     num_lags = min(options.num_lags, DEFAULT_MAX_LAG) if has_clock(log) else options.num_lags
     lengths = np.diff(log.starts)
     size = BYTES_PER_PAIR * sum(int(np.maximum(lengths - lag, 0).sum()) for lag in range(1, num_lags + 1))

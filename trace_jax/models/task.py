@@ -10,7 +10,7 @@ from typing import Any
 import jax
 
 from trace_jax.logs import EventLog
-from trace_jax.models.options import Options
+from trace_jax.models.options import Options, check_memory
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,6 +29,11 @@ class Task:
     def checkpoint(self, name: str) -> Path | None:
         # The other hosts could not follow the first from its checkpoints.
         return self.work / f"{name}.npz" if self.work and jax.process_count() == 1 else None
+
+    def with_max_lag(self, max_lag: int) -> "Task":
+        options = dataclasses.replace(self.options, max_lag=max_lag)
+        check_memory(self.log, options)
+        return dataclasses.replace(self, options=options)
 
     def once[Result](self, make: Callable[["Task"], Result]) -> Result:
         """`make(self)`, kept so that fitting and scoring share it."""

@@ -6,8 +6,8 @@ import numpy as np
 from jaxtyping import Int
 
 from trace_jax.edges.evidence import Evidence
+from trace_jax.edges.scored_pairs import ScoredPairs
 from trace_jax.logs import EventLog
-from trace_jax.models.protocol import Findings
 from trace_jax.terminal.errors import InputError
 
 
@@ -33,6 +33,15 @@ class Translation:
         types[self.num_known] = -1
         return types[ids]
 
+    def known_evidence(self, evidence: Evidence) -> Evidence:
+        """In the log's types, without those that the model never saw."""
+        cause, effect = self.to_log(evidence.cause), self.to_log(evidence.effect)
+        return evidence._replace(cause=cause, effect=effect).select(np.minimum(cause, effect) >= 0)
+
+    def known_pairs(self, pairs: ScoredPairs, log: EventLog) -> ScoredPairs:
+        known = self.model_ids[log.events] < self.num_known
+        return pairs if known.all() else pairs.select(known[pairs.cause] & known[pairs.effect])
+
     def unknown_counts(self, log: EventLog) -> dict[str, int]:
         counts = np.bincount(log.events, minlength=len(log.event_names))
         return {log.event_names[i]: int(counts[i]) for i in np.flatnonzero(self.model_ids == self.num_known)}
@@ -57,17 +66,3 @@ def names_of_ids(log: EventLog, vocab_size: int) -> list[str]:
             f"{min(others)!r}. `trace-jax fit` saves a model with names."
         )
     return names
-
-
-def in_log_types(found: Findings, log: EventLog, translation: Translation) -> Findings:
-    """Drops all that concerns events the model never saw."""
-
-    def renamed(evidence: Evidence) -> Evidence:
-        cause, effect = translation.to_log(evidence.cause), translation.to_log(evidence.effect)
-        return evidence._replace(cause=cause, effect=effect).select(np.minimum(cause, effect) >= 0)
-
-    pairs = found.pairs
-    if translation.has_unknown:
-        known = translation.model_ids[log.events] < translation.num_known
-        pairs = pairs.select(known[pairs.cause] & known[pairs.effect])
-    return Findings(found.threshold, pairs, renamed(found.evidence), renamed(found.ties))

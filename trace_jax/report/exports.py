@@ -42,7 +42,9 @@ def write_graphml(path: Path, run: Run) -> None:
     called = run.graph.select(run.graph.called)
     counts = np.bincount(run.log.events, minlength=len(run.log.event_names))
     nodes = {"label": as_objects([printable(name) for name in run.log.event_names]), "count": counts}
-    edges = {name: column for name, column in called._asdict().items() if name not in ("cause", "effect", "called")}
+    edges = {
+        name: column for name, column in called._asdict().items() if name not in ("cause", "effect", "called", "reason")
+    }
 
     root = ElementTree.Element("graphml", xmlns="http://graphml.graphdrawing.org/xmlns")
     for owner, columns in (("node", nodes), ("edge", edges)):

@@ -55,7 +55,7 @@ def _strongest_edges(run: Run) -> list[str]:
     counts = collections.Counter(called.direction.tolist())
     lines = [
         f"Called {len(called.cause):,} edges between types: "
-        + ", ".join(f"{counts[d]:,} {d}" for d in DIRECTIONS)
+        + ", ".join(f"{counts[d]:,} {d}" for d in DIRECTIONS if d != "displaces")
         + "."
     ]
     (distinct,) = np.nonzero((called.cause != called.effect) & (called.direction == "promotes"))

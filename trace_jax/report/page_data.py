@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from trace_jax.edges.type_graph import DIRECTIONS, TypeGraph
+from trace_jax.logs.event_log import elapsed
 from trace_jax.report.examples import choose_examples
-from trace_jax.runs.named_edges import delays
 from trace_jax.runs.run import Run
 from trace_jax.terminal.printable import printable
 
@@ -83,7 +83,7 @@ def _delay_profile(run: Run) -> dict[str, Any] | None:
     """Bars for ties, and then up to each power of two."""
     if run.log.times is None or not run.num_edges:
         return None
-    waits = delays(run.log.times, run.called)
+    waits = elapsed(run.log.times, run.called.cause, run.called.effect)
     powers = np.ceil(np.log2(waits[waits > 0])) if waits.max() > 0 else np.zeros(1)
     limits = np.append(0, 2 ** np.arange(powers.min(), powers.max() + 1)[-MAX_DELAY_BARS:])
     bars = np.searchsorted(limits[:-1], waits)

@@ -14,7 +14,7 @@ from trace_jax.storage import files
 from trace_jax.storage.folder_locks import claim_folder
 from trace_jax.terminal.errors import InputError, MissingFileError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SUMMARY = "summary.json"
 SCORES = "scores.npz"
 

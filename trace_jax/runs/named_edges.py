@@ -1,14 +1,13 @@
 """Pairs of events in the log's own names."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float, Shaped
+from jaxtyping import Shaped
 
 from trace_jax.edges.scored_pairs import ScoredPairs
 from trace_jax.edges.type_graph import Direction
-from trace_jax.logs.event_log import EventLog
+from trace_jax.logs.event_log import EventLog, elapsed
 
 
 class Edge(NamedTuple):
@@ -51,15 +50,9 @@ def edge_columns(
         "lag": np.where(of_cause == of_effect, pairs.effect - pairs.cause, np.array(None)),
         "cmi": pairs.cmi,
         "direction": directions,
-        "delay": np.full(len(directions), None) if log.times is None else delays(log.times, pairs),
+        "delay": np.full(len(directions), None) if log.times is None else elapsed(log.times, pairs.cause, pairs.effect),
         "cause_sequence": sequences[of_cause],
     }
-
-
-def delays(times: Float[np.ndarray, " E"], pairs: ScoredPairs) -> Float[np.ndarray, " P"]:
-    """Rounded to the digits that the times hold, so that 0.3 - 0.1 is 0.2."""
-    decimals = 15 - math.ceil(math.log10(times.max(initial=0) or 1))
-    return np.round(times[pairs.effect] - times[pairs.cause], max(decimals, 0))
 
 
 def as_objects(names: list[str] | tuple[str, ...]) -> np.ndarray:

@@ -16,6 +16,9 @@ from trace_jax.runs.named_edges import Edge, named_edges
 from trace_jax.runs.summary import Summary
 from trace_jax.terminal.errors import InputError
 
+# Earlier runs keep the directions that they were saved with.
+DISPLACING_FORMAT = 3
+
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Run:
@@ -60,7 +63,10 @@ class Run:
     @functools.cached_property
     def directions(self) -> Shaped[np.ndarray, " C"]:
         """Each called pair's `Direction`."""
-        directions = np.where(self.called.sign > 0, "promotes", "inhibits")
+        directions = np.where(self.called.sign > 0, "promotes", "inhibits").astype("U9")
+        if self.summary.get("format_version", DISPLACING_FORMAT) >= DISPLACING_FORMAT:
+            lowered = np.flatnonzero(self.called.sign <= 0)
+            directions[lowered[self._is_crowded_out(self.called.select(lowered))]] = "displaces"
         if self.log.times is not None:
             tied = np.flatnonzero(self.log.times[self.called.cause] == self.log.times[self.called.effect])
             directions[tied[~self._is_directed(self.called.select(tied))]] = "together"
@@ -94,6 +100,14 @@ class Run:
     def for_chains(self) -> "Run":
         """The run in which to follow chains of single events."""
         return self
+
+    def _is_crowded_out(self, pairs: ScoredPairs) -> Bool[np.ndarray, " _"]:
+        """Whether each pair's cause promotes some other type, and the graph does not call the pair inhibiting."""
+        graph, cause, effect = self.graph.select(self.graph.called), *self.log.events[[pairs.cause, pairs.effect]]
+        promoting, inhibiting = (graph.select(graph.direction == way) for way in ("promotes", "inhibits"))
+        codes, promoted = pair_codes(cause, effect), pair_codes(promoting.cause, promoting.effect)
+        num_others = np.bincount(promoting.cause, minlength=len(self.log.event_names))[cause] - np.isin(codes, promoted)
+        return (num_others > 0) & ~np.isin(codes, pair_codes(inhibiting.cause, inhibiting.effect))
 
     def _is_directed(self, pairs: ScoredPairs) -> Bool[np.ndarray, " _"]:
         """Whether the graph knows from the rest of the log that these pairs' causes come first."""

@@ -12,13 +12,15 @@ from trace_jax.logs.event_log import Columns, EventLog
 from trace_jax.runs.run import Run
 from trace_jax.runs.summary import Summary
 
-_LOG_ARRAYS = ("events", "starts", "times")
+_GRAPH_TEXTS = ("direction", "prior", "reason")
+_LOG_ARRAYS = ("events", "starts", "times", "durations")
 _LOG_TEXTS = ("event_names", "sequence_names", "time_unit", "time_origin", "columns", "unused_columns")
 
 
 def write_scores(path: Path, run: Run) -> None:
     texts = {name: getattr(run.log, name) for name in _LOG_TEXTS} | {"fingerprint": run.summary["log_fingerprint"]}
-    graph = run.graph._replace(direction=_as_ascii(run.graph.direction), prior=_as_ascii(run.graph.prior))
+    # An array of Python strings would be pickled.
+    graph = run.graph._replace(**{name: getattr(run.graph, name).astype("S") for name in _GRAPH_TEXTS})
     arrays: dict[str, Any] = {
         "texts": np.frombuffer(json.dumps(texts).encode(), np.uint8),
         **{f"log.{name}": getattr(run.log, name) for name in _LOG_ARRAYS if getattr(run.log, name) is not None},
@@ -34,14 +36,9 @@ def read_scores(path: Path, summary: Summary) -> Run:
         if texts.pop("fingerprint") != summary["log_fingerprint"]:
             raise ValueError("it is from another log than summary.json")
         texts |= {"columns": Columns(*texts["columns"]), "unused_columns": tuple(texts["unused_columns"])}
-        log = EventLog(stored["log.events"], stored["log.starts"], times=stored.get("log.times"), **texts)
+        log = EventLog(**{name: stored.get(f"log.{name}") for name in _LOG_ARRAYS} | texts)
         pairs = ScoredPairs(*(stored[f"pairs.{name}"] for name in ScoredPairs._fields))
-        graph = TypeGraph(*(stored[f"graph.{name}"] for name in TypeGraph._fields))
-    return Run(
-        log, pairs, graph._replace(direction=graph.direction.astype(str), prior=graph.prior.astype(str)), summary
-    )
-
-
-def _as_ascii(words: np.ndarray) -> np.ndarray:
-    """An array of Python strings would be pickled."""
-    return words.astype("S")
+        # Format 2 gave no reasons.
+        columns = {"reason": np.full(len(stored["graph.cause"]), "")} if summary.get("format_version") == 2 else {}
+        columns |= {name: stored[f"graph.{name}"] for name in TypeGraph._fields if name not in columns}
+    return Run(log, pairs, TypeGraph(**columns | {name: columns[name].astype(str) for name in _GRAPH_TEXTS}), summary)

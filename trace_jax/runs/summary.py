@@ -36,6 +36,7 @@ class FitSummary(TypedDict):
     frequency_loss: float
     learned: bool
     history: NotRequired[list[list[float]]]
+    max_lag: NotRequired[int]
     max_delay: NotRequired[float]
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from trace_jax.edges.scored_pairs import ScoredPairs
-from trace_jax.models.order import repeats, stretches
+from trace_jax.models.order import stretches
 
 REACH, MAX_LAG = 2, 3
 
@@ -33,12 +33,3 @@ def test_distinct_stretches_in_parts_give_the_pairs_of_the_whole_log(seed, monke
     parts = [part.own_pairs(score(part.sequences(events))) for part in cut.select(np.unique(originals)).in_parts(25)]
     pairs = cut.with_copies(ScoredPairs(*np.concatenate(parts, axis=1)), originals)
     np.testing.assert_array_equal(pairs, score(sequences))
-
-
-def test_weighted_rows_keep_every_sum():
-    rng = np.random.default_rng(0)
-    tokens, is_target = (rng.random((900, 4)) < 0.2).astype(np.int32), rng.random((900, 3)) < 0.9
-    kept, weights = repeats.weighted_rows(tokens, is_target)
-    assert len(kept) < 600
-    np.testing.assert_allclose(kept.T @ weights, tokens.T @ is_target, rtol=1e-5)
-    np.testing.assert_allclose(weights.sum(axis=0), is_target.sum(axis=0), rtol=1e-5)

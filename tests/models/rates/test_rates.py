@@ -1,5 +1,6 @@
 """The rates model through `discover`, on timed logs whose causes are known."""
 
+import dataclasses
 import itertools
 
 import numpy as np
@@ -7,10 +8,6 @@ import pandas as pd
 import pytest
 
 import trace_jax as tj
-from trace_jax.models.rates.candidates import find_candidates, sources
-from trace_jax.models.rates.evidence import attribute, rate_evidence
-from trace_jax.models.rates.maximisation import fit_rates
-from trace_jax.models.rates.timeline import Timeline, times_tell_types
 
 SPAN = 10**6
 
@@ -87,35 +84,6 @@ def test_independent_events_on_linked_devices_give_nothing(rng, per_stream):
     log = frame(*((d, name, rng.uniform(0, SPAN, per_stream)) for d, name in itertools.product(range(12), "abcde")))
     run = tj.discover(log, links=pd.DataFrame({"device_a": range(11), "device_b": range(1, 12)}))
     assert (edges_of(run), run.edges) == (set(), [])
-    assert not times_tell_types(run.log)
-
-
-def test_many_short_sequences_of_independent_events_teach_nothing(rng):
-    columns = np.sort(rng.integers(400, size=40_000)), rng.zipf(1.5, 40_000) % 50, rng.exponential(30, 40_000).cumsum()
-    log = tj.read_log(pd.DataFrame(dict(zip(["case", "event", "time"], columns, strict=True))))
-    fitted = fit_rates(Timeline(log), seed=0)
-    assert not fitted.tells_types
-    assert fitted.validation_loss == pytest.approx(fitted.frequency_loss, abs=0.03)
-
-
-def test_a_cause_many_events_back_in_a_dense_stream(rng):
-    cause = rng.uniform(0, 10**5, 500)
-    others = ((0, name, rng.uniform(0, 10**5, 2000)) for name in "uvwx")
-    log = tj.read_log(frame((0, "cause", cause), (0, "effect", cause + rng.uniform(170, 230, 500)), *others))
-    timeline = Timeline(log, max_delay=300)
-    fitted = fit_rates(timeline, seed=0)
-    evidence = rate_evidence(attribute(timeline, fitted.rates))
-    assert fitted.tells_types
-    assert np.transpose(evidence.select(evidence.z > 4)[:2]).tolist() == [[0, 1]]
-
-
-def test_bursts_of_independent_events_tell_nothing_about_types(rng):
-    times = (rng.uniform(0, SPAN, (500, 1)) + rng.uniform(0, 30, (500, 8))).ravel()
-    log = tj.read_log(
-        frame(*((0, name, part) for name, part in zip("abcd", np.split(rng.permutation(times), 4), strict=True)))
-    )
-    assert not times_tell_types(log)
-    assert not fit_rates(Timeline(log), seed=0).tells_types
 
 
 @pytest.mark.parametrize("seed", range(25))
@@ -128,28 +96,83 @@ def test_any_tiny_linked_log_gives_a_finite_run(seed, tmp_path):
     assert np.isfinite(np.append(run.graph.score, run.pairs.cmi)).all()
 
 
-def test_candidates_against_brute_force(rng):
-    log = tj.read_log(frame(*((d, "ab"[d % 2], rng.integers(60, size=15)) for d in range(4))))
-    device = np.array(log.sequence_names, int)[log.sequence_of]
-    links = np.argsort(np.array(log.sequence_names, int))[[[0, 1], [1, 2], [2, 3]]]
-    brute = {
-        (first, second, hops)
-        for first, second in itertools.permutations(range(60), 2)
-        if (hops := abs(device[first] - device[second])) <= 2
-        and 0 <= log.times[second] - log.times[first] <= 7
-        and (log.times[first] < log.times[second] if hops else first < second)
-    }
-    assert set(zip(*find_candidates(log, sources(log, links), 7), strict=True)) == brute
-
-
-def test_each_repeat_of_a_quick_run_counts_for_less():
-    log = tj.read_log(frame((0, "a", [0, 1, 2, 5000, 5001]), (0, "b", [3, 10_000])))
-    np.testing.assert_allclose(Timeline(log).weights, [1, 1 / 2, 1 / 3, 1, 1, 1 / 2, 1])
-
-
 @pytest.mark.parametrize("name", ["alarms_18v", "alarms_24v"])
 def test_real_alarm_logs_are_modelled_by_time_and_call_one_direction_more_often_than_both(public_logs, name):
     run = tj.discover(public_logs / name / "events.csv")
     pairs = {(cause, effect) for cause, effect, kind in edges_of(run) if kind == "promotes" and cause != effect}
     assert run.summary["fit"]["model"] == "rates"
     assert sum(pair[::-1] in pairs for pair in pairs) < len(pairs) / 2
+
+
+def test_many_short_sequences_of_independent_events_give_nothing(rng):
+    columns = np.sort(rng.integers(400, size=20_000)), rng.zipf(1.5, 20_000) % 50, rng.exponential(30, 20_000).cumsum()
+    run = tj.discover(pd.DataFrame(dict(zip(["case", "event", "time"], columns, strict=True))), model_kind="rates")
+    assert edges_of(run) == set()
+
+
+def test_a_cause_many_events_back_in_a_dense_stream_and_a_bound_on_that(rng):
+    cause = rng.uniform(0, 10**5, 500)
+    others = ((0, name, rng.uniform(0, 10**5, 2000)) for name in "uvwx")
+    log = frame((0, "cause", cause), (0, "effect", cause + rng.uniform(170, 230, 500)), *others)
+    assert edges_of(tj.discover(log)) == {("cause", "effect", "promotes")}
+    assert edges_of(tj.discover(log, model_kind="rates", max_lag=3)) == set()
+
+
+def test_bursts_of_independent_events_give_nothing(rng):
+    times = (rng.uniform(0, SPAN, (500, 1)) + rng.uniform(0, 30, (500, 8))).ravel()
+    streams = ((0, name, part) for name, part in zip("abcd", np.split(rng.permutation(times), 4), strict=True))
+    run = tj.discover(frame(*streams), model_kind="rates")
+    assert (edges_of(run), run.edges) == (set(), [])
+
+
+def test_sharp_effects_of_one_cause_are_not_each_others_causes(rng):
+    cause = rng.uniform(0, 10 * SPAN, 1000)
+    first, second = (cause[rng.random(1000) < 0.8] + delay for delay in (3600, 3630))
+    run = tj.discover(frame((0, "cause", cause), (0, "first", first), (0, "second", second)))
+    assert edges_of(run) == {("cause", "first", "promotes"), ("cause", "second", "promotes")}
+
+
+def test_steps_that_always_follow_are_credited_to_the_nearest(rng):
+    start = rng.uniform(0, SPAN, 300).round()
+    run = tj.discover(frame(*((0, name, start + 7 * step + step**2) for step, name in enumerate("abcde"))))
+    assert edges_of(run) == {(*pair, "promotes") for pair in itertools.pairwise("abcde")}
+
+
+@pytest.mark.parametrize(("gap", "direction"), [(0.1, "promotes"), (0, "together")])
+def test_the_next_round_does_not_order_steps_that_tie(rng, gap, direction):
+    rounds = (rng.uniform(0, SPAN, (40, 1)) + rng.uniform(2, 4, (40, 25)).cumsum(axis=1)).ravel()
+    run = tj.discover(frame((0, "y", rounds + gap), (0, "x", rounds)), model_kind="rates")
+    between = {edge for edge in edges_of(run) if edge[0] != edge[1]}
+    assert between == {("x", "y", direction)} | ({("y", "x", direction)} if direction == "together" else set())
+
+
+def test_three_equal_causes_count_together(rng):
+    alone, shared = rng.uniform(0, SPAN, (3, 300)), rng.uniform(0, SPAN, 20)
+    causes = ((0, name, np.append(times, shared)) for name, times in zip("abc", alone, strict=True))
+    effects = np.append(alone.ravel() + rng.uniform(10, 30, 900), shared + 20)
+    run = tj.discover(frame(*causes, (0, "effect", effects)), model_kind="rates")
+    _, num_causes = np.unique(run.called.effect, return_counts=True)
+    assert (num_causes >= 3).sum() >= 20
+
+
+def test_a_forbidden_cause_leaves_its_effects_to_the_others(chain):
+    run = tj.discover(chain, prior=pd.DataFrame({"cause": ["b"], "effect": ["c"], "rule": ["forbidden"]}))
+    assert edges_of(run) == {("a", "b", "promotes"), ("a", "c", "promotes")}
+    assert row_of(run, "b", "c").reason == "forbidden by the prior"
+
+
+def test_a_saved_model_is_measured_on_the_new_log_and_explains_a_short_one(chain, rng, tmp_path):
+    fitted = tj.fit(chain, tmp_path)
+    assert tj.discover(chain, model=tmp_path).edges == tj.discover(chain).edges
+    unrelated = tj.discover(chain.assign(event=rng.permutation(chain.event)), model=tmp_path)
+    assert fitted.learned and not unrelated.learned and not unrelated.edges
+    short = tj.discover(chain[chain.time < SPAN / 15], model=tmp_path)
+    assert {(edge.cause, edge.effect) for edge in short.edges} == {("a", "b"), ("b", "c")}
+
+
+def test_sepsis_counts_the_patients_who_never_return_and_needs_no_calendar(public_logs):
+    log = tj.read_log(public_logs / "sepsis" / "events.csv")
+    run = tj.discover(log)
+    assert 0.3 < row_of(run, "Release A", "Return ER").strength < 0.45
+    own_times = log.times - log.times[log.starts[:-1]][log.sequence_of]
+    assert tj.discover(dataclasses.replace(log, times=own_times)).summary["fit"] == run.summary["fit"]

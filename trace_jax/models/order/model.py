@@ -5,22 +5,35 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from jaxtyping import Float
 
+from trace_jax.arrays.groups import group_quantiles
+from trace_jax.arrays.ranges import joined_ranges
 from trace_jax.cmi.protocol import Params
 from trace_jax.decoder import recipe
 from trace_jax.decoder.checkpoints import read_decoder, write_decoder
+from trace_jax.decoder.rows import Rows
 from trace_jax.decoder.steps import AnyDecoder, event_losses
 from trace_jax.decoder.training import train_on_rows
-from trace_jax.models.options import ModelKind
-from trace_jax.models.order.scoring import score_with_decoder, split_rows
-from trace_jax.models.protocol import Findings, HeldOut, is_clear_gain
+from trace_jax.edges.evidence import Evidence
+from trace_jax.edges.scored_pairs import ScoredPairs
+from trace_jax.edges.threshold import Threshold
+from trace_jax.models.kernels.clock_findings import by_steps
+from trace_jax.models.options import DEFAULT_MAX_LAG, ModelKind
+from trace_jax.models.order.scoring import all_rows, for_log, score_with_decoder, split_rows
+from trace_jax.models.protocol import HeldOut
 from trace_jax.models.task import Task
 from trace_jax.terminal.errors import InputError
 
 
 @dataclasses.dataclass(frozen=True)
 class OrderModel:
-    """`history` has the step and the held-out loss of each evaluation in training."""
+    """The decoder scores single events. The graph of types is tested on the log's steps.
+
+    Attributes:
+        history: the step and the held-out loss of each evaluation in training.
+        max_lag: how many events back it looks unless told otherwise.
+    """
 
     kind: ClassVar[ModelKind] = "order"
 
@@ -28,9 +41,15 @@ class OrderModel:
     params: Params
     held_out: HeldOut
     history: list[list[float]]
+    max_lag: int = DEFAULT_MAX_LAG
+
+    @classmethod
+    def trial(cls, task: Task) -> HeldOut:
+        return HeldOut.of(*task.once(by_steps).trial)
 
     @classmethod
     def fit(cls, task: Task) -> Self:
+        whole, task = task, task.with_max_lag(task.options.max_lag or _needed_lag(task))
         log, options, (rows, held_out) = task.log, task.options, split_rows(task)
         size, window = len(log.event_names), recipe.choose_window(log.starts, options.num_lags)
         if not len(rows.tokens):
@@ -44,29 +63,46 @@ class OrderModel:
         )
         plan, key, checkpoint = recipe.plan_training(rows, size), options.key(b"rows"), task.checkpoint("training")
         trained = train_on_rows(decoder, params, key, rows, held_out, plan, checkpoint, options.progress, trained_types)
-        return cls(decoder, trained.params, _measure(decoder, trained.params, task), list(map(list, trained.history)))
+        measured = _measure(decoder, trained.params, rows, held_out)
+        history = list(map(list, trained.history))
+        return cls(
+            decoder, trained.params, cls._or_trial(measured, whole), history, max(options.num_lags, DEFAULT_MAX_LAG)
+        )
+
+    def measured_on(self, task: Task) -> Self:
+        rows = all_rows(task)
+        some = rows.select(np.arange(0, len(rows.tokens), 1 + task.log.num_events // recipe.MAX_HELD_OUT_EVENTS))
+        some = some._replace(is_target=some.is_target & (some.tokens[:, 1:] < self.decoder.vocab_size))
+        losses = (
+            _measure(*for_log(self.decoder, self.params, task.log), rows, some)[:2]
+            if some.is_target.any()
+            else (0.0, 0.0)
+        )
+        return dataclasses.replace(self, held_out=self._or_trial(HeldOut.of(*losses), task))
 
     @classmethod
-    def pretrained(cls, decoder: AnyDecoder, params: Params, task: Task) -> Self:
-        """A decoder from elsewhere is trusted, whatever its loss on this log."""
-        losses = _measure(decoder, params, task)[:2] if len(split_rows(task)[1].tokens) else (0.0, 0.0)
-        return cls(decoder, params, HeldOut(*losses, learned=True), [])
+    def _or_trial(cls, of_decoder: HeldOut, task: Task) -> HeldOut:
+        """The steps' kernels may find a rule that the decoder missed."""
+        return of_decoder if of_decoder.learned or not (trial := cls.trial(task)).learned else trial
 
     def applies_to(self, task: Task) -> bool:
         return task.options.links is None
 
-    def score(self, task: Task) -> Findings:
-        return score_with_decoder(task, self.decoder, self.params)
+    def score_pairs(self, task: Task) -> tuple[Threshold, ScoredPairs]:
+        return score_with_decoder(task.with_max_lag(task.options.max_lag or self.max_lag), self.decoder, self.params)
+
+    def evidence(self, task: Task) -> Evidence:
+        return task.once(by_steps).tested[1]
 
     def details(self) -> dict[str, Any]:
-        return {"history": self.history}
+        return {"history": self.history, "max_lag": self.max_lag}
 
     def fingerprint(self) -> Any:
         return self.params
 
     def save(self, folder: Path) -> dict[str, Any]:
         about = self.held_out._asdict() | {"history": self.history, "rates": None}
-        return write_decoder(folder, self.decoder, self.params) | {"fit": about}
+        return write_decoder(folder, self.decoder, self.params) | {"max_lag": self.max_lag, "fit": about}
 
     @classmethod
     def load(cls, folder: Path, description: dict[str, Any]) -> Self | None:
@@ -75,11 +111,29 @@ class OrderModel:
         about, (decoder, params) = description["fit"], read_decoder(folder, description)
         if len(set(about["event_names"])) != decoder.vocab_size:
             raise ValueError("its event names do not match its size")
-        return cls(decoder, params, HeldOut(*(about[name] for name in HeldOut._fields)), about["history"])
+        held_out = HeldOut(*(about[name] for name in HeldOut._fields))
+        return cls(decoder, params, held_out, about["history"], description.get("max_lag", DEFAULT_MAX_LAG))
 
 
-def _measure(decoder: AnyDecoder, params: Params, task: Task) -> HeldOut:
-    rows, held_out = split_rows(task)
+def _needed_lag(task: Task) -> int:
+    """The usual reach, or one that covers every called edge whose causes mostly lie further back."""
+    found = task.once(by_steps)
+    kernels = found.tested[0]
+    pieces, heights = kernels.select(found.promoted(kernels.pieces) & (kernels.pieces.cause != kernels.pieces.effect))
+    codes, pair = np.unique(pieces.codes, return_inverse=True)
+    lengths = pieces.stop - pieces.start
+    lags, pair, heights = joined_ranges(pieces.start, lengths), np.repeat(pair, lengths), np.repeat(heights, lengths)
+    typical, longest = (group_quantiles(pair, lags, len(codes), heights, level) for level in (0.5, 0.95))
+    return int(longest[typical > DEFAULT_MAX_LAG].max(initial=DEFAULT_MAX_LAG))
+
+
+def _measure(decoder: AnyDecoder, params: Params, rows: Rows, held_out: Rows) -> HeldOut:
+    """The frequencies are those of `rows`."""
     losses = np.asarray(event_losses(decoder, params, held_out), np.float64)[held_out.is_target]
     by_frequency = -np.log(recipe.event_frequencies(rows, decoder.vocab_size))[held_out.targets]
-    return HeldOut(float(losses.mean()), float(by_frequency.mean()), is_clear_gain(by_frequency - losses))
+    return HeldOut(float(losses.mean()), float(by_frequency.mean()), _is_clear_gain(by_frequency - losses))
+
+
+def _is_clear_gain(gains: Float[np.ndarray, " n"]) -> bool:
+    """Whether the mean of held-out gains in log-likelihood is more than three standard errors above 0."""
+    return bool(len(gains) > 1 and gains.mean() > max(3 * gains.std(ddof=1) / np.sqrt(len(gains)), 1e-4))

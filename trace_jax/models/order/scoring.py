@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 
 import jax
 import numpy as np
-from jaxtyping import Float, Int
 
 from trace_jax.cmi import score_sequences
 from trace_jax.cmi.protocol import Params
@@ -15,14 +14,10 @@ from trace_jax.decoder.rows import Rows
 from trace_jax.decoder.steps import AnyDecoder
 from trace_jax.edges.scored_pairs import ScoredPairs
 from trace_jax.edges.threshold import AT_MARGIN, Threshold, threshold_above_shuffled
-from trace_jax.models.order.evidence import order_evidence
-from trace_jax.models.order.expected_counts import expected_counts
-from trace_jax.models.order.lag_counts import Followers
-from trace_jax.models.order.repeats import weighted_rows
+from trace_jax.logs.event_log import EventLog
 from trace_jax.models.order.stretches import Stretches, cut_stretches
-from trace_jax.models.protocol import Findings
 from trace_jax.models.task import Task
-from trace_jax.storage.checkpoints import kept_arrays, read_arrays, write_arrays
+from trace_jax.storage.checkpoints import kept_arrays
 from trace_jax.terminal.progress import progress_bar
 
 SHUFFLED_EVENTS = 3000
@@ -38,25 +33,23 @@ def split_rows(task: Task) -> tuple[Rows, Rows]:
     return recipe.hold_out(task.once(all_rows), task.options.seed)
 
 
-def score_with_decoder(task: Task, decoder: AnyDecoder, params: Params) -> Findings:
+def for_log(decoder: AnyDecoder, params: Params, log: EventLog) -> tuple[AnyDecoder, Params]:
     """The log holds the decoder's ids, and one more if it has events that the decoder never saw."""
+    if len(log.event_names) == decoder.vocab_size:
+        return decoder, params
+    assert isinstance(decoder, LagDecoder)
+    return decoder.with_unknown_event(params)
+
+
+def score_with_decoder(task: Task, decoder: AnyDecoder, params: Params) -> tuple[Threshold, ScoredPairs]:
     log, options = task.log, task.options
-    num_known = decoder.vocab_size
-    if len(log.event_names) > num_known:
-        assert isinstance(decoder, LagDecoder)
-        decoder, params = decoder.with_unknown_event(params)
-    scorer = _Scorer(task, decoder, params, num_known)
+    scorer = _Scorer(task, *for_log(decoder, params, log), decoder.vocab_size)
 
     threshold = scorer.measure_threshold()
     pairs = scorer.all_pairs(threshold.value)
     if options.max_delay and log.times is not None:
         pairs = pairs.select(log.times[pairs.effect] - log.times[pairs.cause] <= options.max_delay)
-
-    followers = Followers(log.events, log.sequence_of, log.times, num_known, options.num_lags, options.max_delay)
-    counts = followers.count()
-    evidence, ties = order_evidence(counts, *scorer.expected_counts(counts.watched))
-    delays = followers.median_delays(evidence.cause, evidence.effect, np.where(evidence.z > 0, evidence.lag, 0))
-    return Findings(threshold, pairs, evidence._replace(delay=delays), ties)
+    return threshold, pairs
 
 
 @dataclasses.dataclass(frozen=True)
@@ -94,21 +87,6 @@ class _Scorer:
         pairs = ScoredPairs(*map(np.concatenate, zip(*scored, strict=True)))
         scored.clear()
         return stretches.with_copies(pairs, originals)
-
-    def expected_counts(self, watched: Int[np.ndarray, "V M"]) -> Float[np.ndarray, "2 V K M"]:
-        """The checkpoint is the running sum, since each part's counts are as large as the whole's."""
-        options, (tokens, is_target, _) = self.task.options, self.task.once(all_rows)
-        tokens, weights = weighted_rows(tokens, is_target & (tokens[:, 1:] < self.num_known))
-        checkpoint, size = self.task.checkpoint("expected"), EVENTS_PER_CHECKPOINT * 4 // tokens.shape[1]
-        num_done, sums = read_arrays(checkpoint) if checkpoint and checkpoint.exists() else (0, np.zeros(()))
-        for number, shown in self._numbers("Testing pairs of types", -(-len(tokens) // size)):
-            if number >= num_done:
-                rows, key = slice(number * size, (number + 1) * size), options.key(b"type")
-                part = tokens[rows], weights[rows], watched, options.num_lags
-                sums = sums + expected_counts(self.decoder, self.params, key, *part, rows.start, shown)
-                if checkpoint:
-                    write_arrays(checkpoint, (number + 1, sums))
-        return sums
 
     def _numbers(self, description: str, num_parts: int) -> Iterator[tuple[int, bool]]:
         """Each part's number, and whether it shows a bar of its own. Several parts share one."""

@@ -1,5 +1,6 @@
 """Cutting long sequences into stretches that score as the whole would, in bounded memory and on all devices."""
 
+from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,6 @@ from jaxtyping import Int
 
 from trace_jax.arrays.ranges import joined_ranges
 from trace_jax.edges.scored_pairs import ScoredPairs
-from trace_jax.models.order.repeats import first_alike
 
 SHORTEST_STRETCH = 4096
 # The context is scored in vain, so a stretch is at least this many times as long.
@@ -34,7 +34,7 @@ class Stretches(NamedTuple):
     def originals(self, events: Int[np.ndarray, " E"]) -> Int[np.ndarray, " S"]:
         """For each stretch, the first that has the same events and owns the same of them."""
         margins = (self.first - self.start).tolist(), (self.stop - self.last).tolist()
-        return first_alike(zip(map(np.ndarray.tobytes, self.sequences(events)), *margins, strict=True))
+        return _first_alike(zip(map(np.ndarray.tobytes, self.sequences(events)), *margins, strict=True))
 
     def with_copies(self, pairs: ScoredPairs, originals: Int[np.ndarray, " S"]) -> ScoredPairs:
         """The pairs of every stretch, from those of the `originals`."""
@@ -70,3 +70,13 @@ def cut_stretches(starts: Int[np.ndarray, " S+1"], reach: int, max_lag: int) -> 
     return Stretches(
         np.maximum(first - reach, starts[sequence]), first, last, np.minimum(last + max_lag, starts[sequence + 1])
     )
+
+
+def _first_alike(keys: Iterable[Hashable]) -> Int[np.ndarray, " n"]:
+    """For each key, the index of the first that equals it.
+
+    >>> _first_alike("abab").tolist()
+    [0, 1, 0, 1]
+    """
+    firsts: dict[Hashable, int] = {}
+    return np.array([firsts.setdefault(key, index) for index, key in enumerate(keys)], np.int64)

@@ -1,1 +1,1 @@
-"""The model of when events happen: each earlier event, in a sequence or a linked one, may add to a type's rate."""
+"""The model of when events happen: each recent event, in a sequence or a linked one, may add to a type's rate."""

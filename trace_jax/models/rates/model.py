@@ -4,92 +4,115 @@ import dataclasses
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-import jax
 import numpy as np
+from jaxtyping import Bool
 
-from trace_jax.edges.threshold import threshold_above_shuffled
-from trace_jax.logs.event_log import EventLog
+from trace_jax.arrays.pair_codes import pair_codes
+from trace_jax.edges.evidence import Evidence
+from trace_jax.edges.scored_pairs import ScoredPairs
+from trace_jax.edges.threshold import AT_MARGIN, Threshold
+from trace_jax.models.kernels.background import Background
+from trace_jax.models.kernels.clock import time_clock
+from trace_jax.models.kernels.clock_findings import by_time
+from trace_jax.models.kernels.fitting import mixture_beside
+from trace_jax.models.kernels.prediction import type_losses
+from trace_jax.models.kernels.terms import Kernels, Windows
+from trace_jax.models.kernels.timeline import Timeline
 from trace_jax.models.options import ModelKind, has_clock
-from trace_jax.models.protocol import Findings, HeldOut
-from trace_jax.models.rates.evidence import attribute, rate_evidence, score_occurrences
-from trace_jax.models.rates.maximisation import RatesFit, fit_rates
-from trace_jax.models.rates.terms import Rates
-from trace_jax.models.rates.ties import tie_evidence
-from trace_jax.models.rates.timeline import Timeline
+from trace_jax.models.protocol import HeldOut
+from trace_jax.models.rates.attribution import score_occurrences
+from trace_jax.models.rates.format_2 import kernels_of_format_2
 from trace_jax.models.task import Task
-from trace_jax.storage.checkpoints import kept_arrays
 from trace_jax.storage.model_description import NEWEST_FORMAT
 
-RATES = "rates.npz"
+KERNELS = "kernels.npz"
+FORMAT_2_RATES = "rates.npz"
 
 
 @dataclasses.dataclass(frozen=True)
 class RatesModel:
-    """`time_unit` is that of the log that it was fitted on."""
+    """Kernels with no background, so that they apply to other logs of the same types.
+
+    Attributes:
+        is_called: for each piece, whether its edge held up in the log that it was fitted on.
+        tick, max_delay: in that log's `time_unit`.
+    """
 
     kind: ClassVar[ModelKind] = "rates"
 
-    fitted: RatesFit
+    kernels: Kernels
+    is_called: Bool[np.ndarray, " G"]
+    held_out: HeldOut
+    tick: float
+    max_delay: float
+    has_links: bool
     time_unit: str | None
 
     @classmethod
+    def trial(cls, task: Task) -> HeldOut:
+        return HeldOut.of(*task.once(by_time).trial)
+
+    @classmethod
     def fit(cls, task: Task) -> Self:
-        def compute() -> list[Any]:
-            return jax.tree.leaves(fit_rates(task.once(_own_timeline), task.options.seed))
+        found, options = task.once(by_time), task.options
+        kernels, tick = found.tested[0], found.clock.tick or 1.0
+        about = tick, options.max_delay or found.clock.reach * tick, options.links is not None, task.log.time_unit
+        return cls(kernels, found.promoted(kernels.pieces), cls.trial(task), *about)
 
-        leaves, count = kept_arrays(task.checkpoint("rates"), compute), len(Rates._fields)
-        measures = (np.asarray(measure).item() for measure in leaves[count:])
-        return cls(RatesFit(Rates(*leaves[:count]), *measures), task.log.time_unit)
-
-    @property
-    def held_out(self) -> HeldOut:
-        return HeldOut(*self.fitted[1:4])
+    def measured_on(self, task: Task) -> Self:
+        background, kernels, _ = self._placed(task)
+        losses = type_losses(background, kernels, mixture_beside(background, kernels))
+        return dataclasses.replace(self, held_out=HeldOut.of(*losses))
 
     def applies_to(self, task: Task) -> bool:
-        rates, options = self.fitted.rates, task.options
         same_clock = has_clock(task.log) and self.time_unit == task.log.time_unit
-        same_delay = options.max_delay in (None, rates.bin_ends[-1])
-        return same_clock and same_delay and bool(rates.groups[:, 0].any()) == (options.links is not None)
+        same_delay = task.options.max_delay in (None, self.max_delay)
+        return same_clock and same_delay and self.has_links == (task.options.links is not None)
 
-    def score(self, task: Task) -> Findings:
-        rates = self.fitted.rates
+    def score_pairs(self, task: Task) -> tuple[Threshold, ScoredPairs]:
+        return AT_MARGIN, score_occurrences(*self._placed(task))
 
-        def timeline(log: EventLog) -> Timeline:
-            return Timeline(log, task.options.links, max_lag=task.options.max_lag, bin_ends=rates.bin_ends)
-
-        shuffled = score_occurrences(attribute(timeline(_at_random_times(task.log, task.options.seed)), rates))
-        real = attribute(timeline(task.log), rates)
-        pairs = score_occurrences(real)
-        threshold = threshold_above_shuffled(pairs, shuffled, task.log.num_events)
-        return Findings(threshold, pairs, rate_evidence(real), tie_evidence(real.timeline))
+    def evidence(self, task: Task) -> Evidence:
+        return task.once(by_time).tested[1]
 
     def details(self) -> dict[str, Any]:
-        return {"max_delay": float(self.fitted.rates.bin_ends[-1])}
+        return {"max_delay": self.max_delay}
 
     def fingerprint(self) -> Any:
-        return self.fitted
+        return self.kernels, self.is_called, self.tick
 
     def save(self, folder: Path) -> dict[str, Any]:
-        np.savez(folder / RATES, **self.fitted.rates._asdict())
-        measures = dict(zip(RatesFit._fields[1:], self.fitted[1:], strict=True))
-        return {"format_version": NEWEST_FORMAT, "fit": {"rates": measures}}
+        np.savez(
+            folder / KERNELS, heights=self.kernels.heights, is_called=self.is_called, **self.kernels.pieces._asdict()
+        )
+        about = {"tick": self.tick, "max_delay": self.max_delay, "has_links": self.has_links}
+        return {"format_version": NEWEST_FORMAT, "kernels": about, "fit": {"rates": self.held_out._asdict()}}
 
     @classmethod
     def load(cls, folder: Path, description: dict[str, Any]) -> Self | None:
-        if not (about := description["fit"])["rates"]:
+        if not (fit := description["fit"])["rates"]:
             return None
-        with np.load(folder / RATES) as stored:
-            return cls(RatesFit(Rates(**stored), **about["rates"]), about["time_unit"])
+        held_out, about = HeldOut(*(fit["rates"][name] for name in HeldOut._fields)), description.get("kernels")
+        with np.load(folder / (KERNELS if about else FORMAT_2_RATES)) as stored:
+            if about:
+                kernels = Kernels(Windows(*(stored[name] for name in Windows._fields)), stored["heights"])
+                return cls(kernels, stored["is_called"], held_out, **about, time_unit=fit["time_unit"])
+            kernels, tick = kernels_of_format_2(stored)
+            max_delay, has_links = float(stored["bin_ends"][-1]), bool(stored["groups"][:, 0].any())
+        return cls(kernels, kernels.heights > 0, held_out, tick, max_delay, has_links, fit["time_unit"])
 
-
-def _own_timeline(task: Task) -> Timeline:
-    return Timeline(task.log, task.options.links, task.options.max_delay, task.options.max_lag)
-
-
-def _at_random_times(log: EventLog, seed: int) -> EventLog:
-    """The same events, each at any time between its sequence's first and last."""
-    assert log.times is not None
-    first, last = log.times[log.starts[:-1]], log.times[log.starts[1:] - 1]
-    times = np.random.default_rng(seed).uniform(first[log.sequence_of], last[log.sequence_of])
-    order = np.lexsort((times, log.sequence_of))
-    return dataclasses.replace(log, events=log.events[order], times=times[order])
+    def _placed(self, task: Task) -> tuple[Background, Kernels, Bool[np.ndarray, " G"]]:
+        """The log on this model's clock, the kernels that the prior allows, and which of them either log calls."""
+        found, pieces = task.once(by_time), self.kernels.pieces
+        background = found.background
+        if found.clock.tick != self.tick or found.clock.reach + 1 < pieces.stop.max(initial=0):
+            clock = time_clock(task.log, self.max_delay, self.has_links, self.tick)
+            background = Background(Timeline(task.log, clock, task.options))
+        is_allowed = ~np.isin(pieces.codes, pair_codes(*task.options.prior.forbidden.T))
+        kernels = self.kernels.select(is_allowed & (pieces.hops < len(background.timeline.sources)))
+        kernels = kernels.in_ticks_of((background.timeline.clock.tick or 1.0) / self.tick)
+        return (
+            background,
+            kernels,
+            np.isin(kernels.pieces.codes, pieces.codes[self.is_called]) | found.promoted(kernels.pieces),
+        )

@@ -51,13 +51,14 @@ const textWidth = (text) => ruler.measureText(text).width;
 // The shaft stops this far short of its target, and the head covers the rest.
 const HEAD_LENGTH = 9;
 
-// An arrow for "promotes", a bar for "inhibits" and a plain line for "together". `angle` is in degrees.
+// An arrow for "promotes", a bar for "inhibits" and a plain line otherwise. `angle` is in degrees.
 function arrow(direction, shaft, [x, y], angle, width, title) {
   const half = 3.2 + width * 0.6;
   const head = {
     promotes: `M-1 ${-half}L${HEAD_LENGTH} 0L-1 ${half}Z`,
     inhibits: `M0 ${-width / 2}H4V${-half - 2}H7V${half + 2}H4V${width / 2}H0Z`,
     together: `M3 -1H${HEAD_LENGTH}V1H3Z`,
+    displaces: `M3 -1H${HEAD_LENGTH}V1H3Z`,
   }[direction];
   return svg(
     "g",

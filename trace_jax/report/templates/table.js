@@ -14,11 +14,12 @@ class EdgeTable {
       },
     });
     const label = (edge) => [edge.direction, edge.called ? "" : "uncalled", edge.prior].filter(Boolean).join(", ");
+    const badge = (edge) => html("span", { class: `key ${edge.direction}`, title: edge.reason }, label(edge));
     const interval = (e) => (e.strength_low === null ? "" : `${amount(e.strength_low)} to ${amount(e.strength_high)}`);
     this.columns = [
       type("Cause", "cause"),
       type("Effect", "effect"),
-      { title: "Direction", key: label, cell: (edge) => html("span", { class: `key ${edge.direction}` }, label(edge)) },
+      { title: "Direction", key: label, cell: badge },
       number("Strength", "strength"),
       { title: "95% interval", key: (edge) => edge.strength_low, cell: interval },
       number("Seen", "support"),

@@ -1,0 +1,40 @@
+"""The commands that read a saved run."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import trace_jax as tj
+lazy from trace_jax.report import messages
+lazy from trace_jax.report.run_files import rewrite_run
+
+RunFolder = Annotated[Path, Argument(help="The --out folder of discover.")]
+
+
+def explain(
+    run: RunFolder,
+    event: Annotated[str | None, Argument(help="An event type.")] = None,
+    sequence: Annotated[str | None, Option(help="Rank the root causes in this sequence.")] = None,
+    position: Annotated[int | None, Option(help="Explain the one event at this position of the sequence.")] = None,
+    span: Annotated[tuple[int, int] | None, Option(help="Only from this first position to this last one.")] = None,
+) -> None:
+    """Show what leads to an event type, to one event, or to a flood of them."""
+    typer.echo(str(tj.explain(run, event, sequence=sequence, position=position, span=span)))
+
+
+def report(
+    run: RunFolder,
+    threshold: Annotated[float | None, Option(help="Call the pairs of events whose CMI exceeds this.")] = None,
+) -> None:
+    """Write a run's files again from its saved scores, with no model call."""
+    typer.echo(messages.about_calls(rewrite_run(run, threshold), run))
+
+
+def score(run: RunFolder, known: Annotated[Path, Argument(help="A CSV of the true edges: cause, effect.")]) -> None:
+    """Compare a run with known edges, and select its threshold as the paper does."""
+    typer.echo(str(tj.score_run(run, known)))
+
+
+COMMANDS = explain, report, score
