@@ -36,7 +36,8 @@ def read_scores(path: Path, summary: Summary) -> Run:
         if texts.pop("fingerprint") != summary["log_fingerprint"]:
             raise ValueError("it is from another log than summary.json")
         texts |= {"columns": Columns(*texts["columns"]), "unused_columns": tuple(texts["unused_columns"])}
-        log = EventLog(**{name: stored.get(f"log.{name}") for name in _LOG_ARRAYS} | texts)
+        texts |= {name: stored.get(f"log.{name}") for name in ("times", "durations")}
+        log = EventLog(stored["log.events"], stored["log.starts"], **texts)
         pairs = ScoredPairs(*(stored[f"pairs.{name}"] for name in ScoredPairs._fields))
         # Format 2 gave no reasons.
         columns = {"reason": np.full(len(stored["graph.cause"]), "")} if summary.get("format_version") == 2 else {}
