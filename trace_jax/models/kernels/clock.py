@@ -9,10 +9,12 @@ from trace_jax.arrays.time_index import LONGEST_TIME
 from trace_jax.logs.event_log import EventLog, elapsed
 
 LONGEST_LAG = 32
+FINEST_FRACTION = 30
 # The default reach fits this many times into the log, so that even the slowest cause has many separate chances.
 REACHES_PER_LOG = 50
 # Plain numbers with no unit are tried as seconds. If they are not, the daily terms just get no weight.
 DAY = {None: 86_400.0, "s": 86_400.0, "ms": 8.64e7, "us": 8.64e10, "µs": 8.64e10, "ns": 8.64e13, "min": 1440, "h": 24}
+DAY |= {"seconds": DAY["s"], "milliseconds": DAY["ms"], "minutes": DAY["min"], "hours": DAY["h"], "d": 1, "days": 1}
 
 
 class Clock(NamedTuple):
@@ -37,10 +39,13 @@ class Clock(NamedTuple):
 
 
 def step_clock(log: EventLog, max_lag: int | None) -> Clock:
-    """Events that tie share a step, so the file's order among them decides nothing."""
+    """Events that tie share a step, so the file's order among them decides nothing.
+
+    A short `max_lag` does not shorten the reach: a rule that was left out of the fit would distort the others.
+    """
     is_new = np.ones(log.num_events, bool) if log.times is None else np.diff(log.times, prepend=-1) != 0
     steps = np.cumsum(is_new)
-    return Clock(steps - steps[log.starts[log.sequence_of]], None, max_lag or LONGEST_LAG, LONGEST_LAG)
+    return Clock(steps - steps[log.starts[log.sequence_of]], None, max(max_lag or 0, LONGEST_LAG), LONGEST_LAG)
 
 
 def time_clock(log: EventLog, max_delay: float | None, has_links: bool, tick: float | None = None) -> Clock:
@@ -63,13 +68,26 @@ def time_clock(log: EventLog, max_delay: float | None, has_links: bool, tick: fl
     cuts = np.append(0, np.cumsum(excess - excess % cycles[0] if cycles else excess))
     moments = moments - moments[0] - cuts[: len(moments)]
 
-    # The usual step of the clock: a few finer timestamps would leave most of its ticks empty.
-    usual = float(f"{min(np.quantile(gaps, 0.01, method='lower'), reach):.4g}")
-    tick = max(tick or usual, 2 * float(moments[-1]) / LONGEST_TIME)
+    tick = max(tick or min(_resolution(gaps), reach), 2 * float(moments[-1]) / LONGEST_TIME)
     ticks = np.floor(moments / tick + 0.25).astype(np.int64)[rank]
     reach, horizon = (int(np.clip(length / tick + 1e-6, 1, LONGEST_TIME // 4)) for length in (reach, horizon))
     end = LONGEST_TIME if is_cases else int(ticks.max())
     return Clock(ticks, tick, reach, horizon, day and day / tick, end, bool(whole_case))
+
+
+def _resolution(gaps: Float[np.ndarray, " n"]) -> float:
+    """The step of the clock: the usual shortest gap, or the whole fraction of it that the other short gaps share.
+
+    A few finer timestamps do not count, since they would leave most ticks empty.
+
+    >>> _resolution(np.array([6.0, 10.0, 14.0]))
+    2.0
+    """
+    shortest = np.quantile(gaps, 0.01, method="lower")
+    lengths, counts = np.unique((gaps[gaps < 20 * shortest] / shortest).round(4), return_counts=True)
+    parts = np.arange(1, FINEST_FRACTION + 1)[:, None]
+    is_shared = (abs((parts * lengths + 0.5) % 1 - 0.5) < 0.05) @ counts >= 0.98 * counts.sum()
+    return float(f"{shortest / (1 + is_shared.argmax()):.4g}")
 
 
 def _horizon(gaps: Float[np.ndarray, " n"]) -> float:

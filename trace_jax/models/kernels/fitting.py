@@ -43,10 +43,18 @@ def fit_and_test(background: Background) -> tuple[Kernels, Evidence]:
     kernels = kernels._replace(heights=solution.heights)
     promoting = promotion_evidence(solver, kernels, terms, worth, solution.rate)
 
-    own = profiles.select(profiles.windows.hops == 0)
+    # A type that mostly comes from another would only show the pause between that one's own events.
+    counts = np.bincount(line.types, minlength=line.num_types)
+    echoes = promoting.select(2 * promoting.strength * counts[promoting.cause] > counts[promoting.effect])
+    is_echo = np.isin(profiles.windows.codes, pair_codes(echoes.effect, echoes.cause))
+    own = profiles.select((profiles.windows.hops == 0) & ~is_echo)
     mirrored = count_profiles(background, own.windows, sample, mirrored=True)
     unexplained = np.zeros(line.log.num_events)
-    unexplained[sample.events] = solution.background / solution.rate
+    repeats = terms.select((kernels.pieces.cause == kernels.pieces.effect)[terms.window])
+    repeated = np.bincount(
+        repeats.row, kernels.heights[repeats.window] * line.weights[repeats.cause], len(solution.rate)
+    )
+    unexplained[sample.events] = (solution.background + repeated) / solution.rate
     evidence = promoting.joined(
         Evidence.blank(*split_codes(np.setdiff1d(windows.codes, worth.codes)), "promotes"),
         inhibition_evidence(background, solution.mixture, own, mirrored),

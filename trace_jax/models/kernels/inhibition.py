@@ -55,7 +55,7 @@ def inhibition_evidence(
     expected = room * np.min([total(rates * (stop - start)), total(earlier), total(later)], axis=0)
     gain = count_z(total(seen), expected / MIN_RATIO).clip(max=0) ** 2 / 2
     middle, tick = (windows.start + windows.stop - 1) / 2, line.clock.tick
-    return Evidence.blank(windows.cause, windows.effect, "inhibits")._replace(
+    found = Evidence.blank(windows.cause, windows.effect, "inhibits")._replace(
         gain=gain - price,
         lead=(np.minimum(*leads) - price).clip(0),
         strength=(total(seen) - expected) / total(None).clip(1),
@@ -65,6 +65,8 @@ def inhibition_evidence(
         lag=middle * (np.nan if tick else 1),
         delay=middle * (tick or np.nan),
     )
+    # On the log's clock, the reach is the bound.
+    return found if tick else found.select(2 * total(line.allows(events, events + start)) >= total(None))
 
 
 def _quiet_windows(after: Profiles, before: Profiles) -> tuple[Windows, Float[np.ndarray, " G"], float]:

@@ -20,6 +20,7 @@ from trace_jax.models.kernels.terms import Kernels, Terms, piece_terms
 from trace_jax.models.kernels.timeline import Timeline
 
 CLEAR_LEAD = 12.0
+LEAST_ALLOWED_SHARE = 0.1
 # Two linked devices whose timers are out of phase look like an edge. So across links the whole log is only this many
 # blocks, and in a large network an edge must show on several devices.
 LINKED_BLOCKS = 500
@@ -58,14 +59,17 @@ def promotion_evidence(
     is_late = is_used & is_feedback[pair_of] & (kernels.pieces.stop - kernels.pieces.start > 2 * shortest)
     lead = np.where(is_feedback, lead_over(line, is_late, (2 * typical[reverse]).astype(int)[pair_of[is_late]]), lead)
 
+    # What is reported is the part within the user's bounds.
+    whole, is_allowed = np.bincount(pair, credit, count), line.allows(terms.cause, events)
+    shares, credit = shares * is_allowed, credit * is_allowed
     sampled, num_causes = solver.sample.shares[effect], np.bincount(line.types, minlength=line.num_types)[cause]
     made = np.bincount(pair, shares, count) / sampled
-    is_inside = (terms.delay <= longest[pair]) | (shares > 0.01) | ~worth.is_kept[pair]
+    is_inside = is_allowed & ((terms.delay <= longest[pair]) | (shares > 0.01) | ~worth.is_kept[pair])
     support = np.bincount(split_codes(np.unique(pair_codes(pair, terms.row)[is_inside]))[0], minlength=count) / sampled
     delay = np.full(count, np.nan)
     if line.log.times is not None:
         delay = group_quantiles(pair, elapsed(line.log.times, terms.cause, events), count, credit)
-    return Evidence.blank(cause, effect, "promotes")._replace(
+    found = Evidence.blank(cause, effect, "promotes")._replace(
         gain=worth.gain,
         lead=lead,
         strength=made / num_causes,
@@ -75,6 +79,7 @@ def promotion_evidence(
         lag=group_quantiles(pair[is_own], abs(events - terms.cause)[is_own], count, credit[is_own]),
         delay=delay,
     )
+    return found.select(np.bincount(pair, credit, count) >= LEAST_ALLOWED_SHARE * whole)
 
 
 def _lead(
@@ -91,14 +96,18 @@ def _lead(
     the stream's mean rate: a rate that looked at the past would favour one side.
     """
     line, events = solver.timeline, solver.sample.events
-    mean_rates = np.bincount(line.streams)[line.streams[events]] / line.spans[line.sequences[events]]
+    counts, sequences = np.bincount(line.streams)[line.streams[events]], line.sequences[events]
+    mean_rates, mixes = counts / line.spans[sequences], counts / np.diff(line.log.starts)[sequences]
     parts = []
     moved = kernels.pieces._replace(start=kernels.pieces.start + shifts, stop=kernels.pieces.stop + shifts)
-    for side, timeline, pieces in ((1, line, kernels.pieces), (-1 if placebo is line else -MIN_RATIO, placebo, moved)):
-        terms = piece_terms(timeline, pieces, solver.sample, mirrored=side == -1)
+    for side, timeline, pieces in ((1, line, kernels.pieces), (-1, placebo, moved)):
+        terms = piece_terms(timeline, pieces, solver.sample, mirrored=side == -1 and placebo is line)
         codes, bundle = np.unique(pair_codes(pair_of[terms.window], terms.row), return_inverse=True)
         pair, row = split_codes(codes)
         added = np.bincount(bundle, kernels.heights[terms.window] * timeline.weights[terms.cause])
+        if timeline is not line:
+            # A repeat must raise its type's odds by the margin, which a type that fills its sequence can do too.
+            added *= MIN_RATIO / (1 + (MIN_RATIO - 1) * mixes[row])
         parts.append((pair, row, side * solver.weights[row] * np.log1p(added / mean_rates[row])))
     pair, row, contrasts = map(np.concatenate, zip(*parts, strict=True))
     return block_lead(pair, line.blocks(events[row], widths[pair]), contrasts, len(widths))

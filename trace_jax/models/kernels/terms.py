@@ -87,8 +87,7 @@ def term_batches(
             times, start, stop = timeline.times[effects], windows.start[window], windows.stop[window]
             bounds = (times + start, times + stop) if mirrored else (times - stop + 1, times - start + 1)
             found, causes = source.nearest(windows.cause[window], timeline.sequences[effects], *bounds, not mirrored)
-            terms = Terms(window[found], row[found], causes, abs(times[found] - timeline.times[causes]))
-            yield terms.select(timeline.allows(causes, effects[found]))
+            yield Terms(window[found], row[found], causes, abs(times[found] - timeline.times[causes]))
 
 
 def find_terms(timeline: Timeline, windows: Windows, sample: Sample, **options: bool) -> Terms:

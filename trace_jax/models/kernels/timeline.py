@@ -9,7 +9,7 @@ from jaxtyping import Bool, Float, Int
 
 from trace_jax.arrays.pair_codes import pair_codes
 from trace_jax.arrays.time_index import LONGEST_TIME, TimeIndex
-from trace_jax.logs.event_log import EventLog
+from trace_jax.logs.event_log import EventLog, elapsed
 from trace_jax.models.kernels.clock import Clock
 from trace_jax.models.kernels.sources import Source, link_rings
 from trace_jax.models.options import Options
@@ -89,14 +89,12 @@ class Timeline:
         stretches = self.times[self.run_starts[events]] // widths
         return np.unique(self.sequences[events] * np.int64(LONGEST_TIME) + stretches, return_inverse=True)[1]
 
-    def allows(self, causes: np.ndarray, effects: np.ndarray) -> Bool[np.ndarray, " n"] | slice:
-        """Which pairs of events lie within the bound that the user set on the other clock."""
+    def allows(self, causes: np.ndarray, effects: np.ndarray) -> Bool[np.ndarray, " n"]:
+        """Which pairs of events lie within the user's bounds. Across links only the delay is bounded."""
         options, times = self.options, self.log.times
-        if self.clock.tick and options.max_lag:
-            return (abs(effects - causes) <= options.max_lag) | (self.sequences[causes] != self.sequences[effects])
-        if not self.clock.tick and options.max_delay and times is not None:
-            return abs(times[effects] - times[causes]) <= options.max_delay
-        return slice(None)
+        is_near = abs(effects - causes) <= (options.max_lag or np.inf)
+        is_soon = True if times is None else abs(elapsed(times, causes, effects)) <= (options.max_delay or np.inf)
+        return (is_near | (self.sequences[causes] != self.sequences[effects])) & is_soon
 
     def _runs(self) -> tuple[Int[np.ndarray, " E"], Float[np.ndarray, " E"]]:
         order, streams = self.by_stream, self.streams[self.by_stream]

@@ -23,6 +23,7 @@ def score_occurrences(background: Background, kernels: Kernels, is_called: Bool[
         rate = (background.at_events(events) * mixture[line.types[events]]).sum(axis=1)
         shares = added / (rate + np.bincount(terms.row, added, len(events)))[terms.row] * is_called[terms.window]
         cause, effect = terms.cause, events[terms.row]
+        shares *= line.allows(cause, effect)
         # A tied cause that the file lists after its effect has no place in a chain of positions.
         is_kept = (shares >= SMALLEST_KEPT_SHARE) & (
             (cause < effect) | (line.sequences[cause] != line.sequences[effect])
