@@ -16,6 +16,7 @@ OPTIONS = {
     "sequence_column": Annotated[str | None, Option(help="The column that names each case or device.")],
     "event_column": Annotated[list[str] | None, Option(help="The column of event types. Repeat it to join several.")],
     "time_column": Annotated[str | None, Option(help="The column that orders the events.")],
+    "end_column": Annotated[str | None, Option(help="The column that says when each event ended.")],
     "time_unit": Annotated[str | None, Option(help="The unit of times that are plain numbers.")],
 }
 

@@ -15,6 +15,7 @@ STANDARD_NAMES = {
     "sequence": (["case:concept:name"], ["case id", "case", "sequence id", "sequence"], ["device id"]),
     "event": (["concept:name"], ["activity", "event type", "event"], ["alarm id"]),
     "time": (["time:timestamp"], ["complete timestamp", "start timestamp", "timestamp", "time"]),
+    "end": (),
 }
 
 
@@ -24,6 +25,7 @@ class Chosen(NamedTuple):
     sequence: list[int]
     event: list[int]
     time: list[int]
+    end: list[int]
 
 
 class Wanted(NamedTuple):
@@ -32,13 +34,18 @@ class Wanted(NamedTuple):
     sequence: list[str] | None
     event: list[str] | None
     time: list[str] | None
+    end: list[str] | None
 
     @classmethod
-    def from_options(cls, sequence: str | None, event: str | Sequence[str] | None, time: str | None) -> "Wanted":
+    def from_options(
+        cls, sequence: str | None, event: str | Sequence[str] | None, time: str | None, end: str | None
+    ) -> "Wanted":
         """An empty name asks for no column."""
-        sequences, times = (None if name is None else [str(name)] * (name != "") for name in (sequence, time))
+        sequences, times, ends = (
+            None if name is None else [str(name)] * (name != "") for name in (sequence, time, end)
+        )
         events = event if isinstance(event, Sequence) and not isinstance(event, str) else [event]
-        return cls(sequences, [str(name) for name in events if name is not None] or None, times)
+        return cls(sequences, [str(name) for name in events if name is not None] or None, times, ends)
 
     def count_known(self, header: list[str]) -> int:
         plain_names = set(map(plain, set(header)))

@@ -1,6 +1,7 @@
 """Numbering the names and sorting the events, both in DuckDB."""
 
 import dataclasses
+import re
 from typing import Any
 
 import numpy as np
@@ -23,9 +24,11 @@ def encode(events: Events, time_unit: str | None) -> EventLog:
     event_names, sequence_names = _number_names(database, "event"), _number_names(database, "sequence")
     reading = choose_reading(events, has_unit=time_unit is not None) if events.columns.time else None
     _check_unit(reading, time_unit)
+    duration = _duration(events, reading) if events.has_ends else "NULL"
     database.rows(f"""
         CREATE TABLE encoded AS
-        SELECT row, s.id AS sequence_id, e.id AS event_id, {reading.sql if reading else 0} AS moment
+        SELECT row, s.id AS sequence_id, e.id AS event_id, {reading.sql if reading else 0} AS moment,
+            {duration} AS duration
         FROM events JOIN event_ids e ON e.cell = event JOIN sequence_ids s ON s.cell = sequence;
         DROP VIEW events; DROP TABLE loaded
     """)
@@ -33,10 +36,23 @@ def encode(events: Events, time_unit: str | None) -> EventLog:
     [(origin,)] = database.rows("SELECT min(moment) FROM encoded")
     # The origin comes off before rounding, so that nanoseconds since 1970 keep their last digits.
     times = ", (moment - (SELECT min(moment) FROM encoded))::DOUBLE AS time" if reading else ""
+    times += ", coalesce(duration::DOUBLE, 'NaN') AS duration" * events.has_ends
     arrays = _arrays(database, f"SELECT event_id{times} FROM encoded ORDER BY sequence_id, moment, row")
     starts = np.concatenate([[0], np.cumsum(counts["count"])])
     log = EventLog(arrays["event_id"], starts, event_names, sequence_names, columns=events.columns)
+    if reading and events.has_ends:
+        log = dataclasses.replace(log, durations=arrays["duration"] / (1 if reading.kind == "number" else 1e6))
     return _with_times(log, arrays["time"], origin, reading, time_unit) if reading else log
+
+
+def _duration(events: Events, reading: Reading | None) -> str:
+    if not reading or reading.kind == "order":
+        raise InputError("--end-column needs a time column (--time-column) of numbers or unambiguous dates.")
+    end = re.sub(r"\btime\b", "end_time", reading.sql)
+    duration = f"({end}) - ({reading.sql})"
+    if row := events.first(f"end_time IS DISTINCT FROM '' AND NOT coalesce({duration} >= 0, false)"):
+        raise InputError(f"{events.place(row)} has an end that is no time, or lies before its start.")
+    return duration
 
 
 def _arrays(database: Database, query: str) -> dict[str, np.ndarray]:

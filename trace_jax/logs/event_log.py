@@ -11,6 +11,8 @@ from jaxtyping import Float, Int
 
 from trace_jax.storage.digests import bytes_digest
 
+_PER_EVENT = ("events", "times", "durations")
+
 
 class Columns(NamedTuple):
     """The file's names for the columns that were read. Several event columns are joined with " + "."""
@@ -61,14 +63,14 @@ class EventLog:
     def head(self, count: int) -> "EventLog":
         """The first `count` events."""
         starts = np.append(self.starts[self.starts < count], count)
-        times, names = None if self.times is None else self.times[:count], self.sequence_names[: len(starts) - 1]
-        return dataclasses.replace(self, events=self.events[:count], starts=starts, sequence_names=names, times=times)
+        arrays = {name: array[:count] for name in _PER_EVENT if (array := getattr(self, name)) is not None}
+        return dataclasses.replace(self, starts=starts, sequence_names=self.sequence_names[: len(starts) - 1], **arrays)
 
     def fingerprint(self) -> str:
         """A hash of what was read, whatever form the file had."""
         names = json.dumps([self.sequence_names, self.event_names, self.time_unit]).encode()
-        times = b"" if self.times is None else self.times.astype("<f8").tobytes()
-        arrays = self.events.astype("<i4").tobytes(), self.starts.astype("<i8").tobytes(), times
+        times = (array.astype("<f8").tobytes() for array in (self.times, self.durations) if array is not None)
+        arrays = self.events.astype("<i4").tobytes(), self.starts.astype("<i8").tobytes(), *times
         return bytes_digest([names, *arrays], length=64)
 
 

@@ -22,6 +22,7 @@ class Events(NamedTuple):
     database: Database
     table: Table
     columns: Columns
+    has_ends: bool
 
     def first(self, condition: str) -> Row | None:
         found = self.database.first(f"SELECT row, time FROM events WHERE {condition}")
@@ -32,18 +33,20 @@ class Events(NamedTuple):
 
 
 def load_events(database: Database, table: Table, chosen: Chosen) -> Events:
-    sequence, event, time = (_joined(table, columns) for columns in chosen)
+    sequence, event, time, end = (_joined(table, columns) for columns in chosen)
     # Blank rows stay in the table, so that a row's id is its place in the file.
     with table.explaining_errors():
         database.rows(f"""
             CREATE TABLE loaded AS
-            SELECT {sequence} AS sequence, {event} AS event, {time} AS time,
+            SELECT {sequence} AS sequence, {event} AS event, {time} AS time, {end} AS end_time,
                 CASE WHEN {event} = '' THEN {table.is_blank} ELSE false END AS is_blank
             FROM {table.rows}
         """)
-    database.rows("CREATE VIEW events AS SELECT rowid AS row, sequence, event, time FROM loaded WHERE NOT is_blank")
+    database.rows(
+        "CREATE VIEW events AS SELECT rowid AS row, sequence, event, time, end_time FROM loaded WHERE NOT is_blank"
+    )
     names = [JOINER.join(table.header[column] for column in columns) for columns in chosen]
-    events = Events(database, table, Columns(names[0] or None, names[1], names[2] or None))
+    events = Events(database, table, Columns(names[0] or None, names[1], names[2] or None), bool(chosen.end))
     _check_count(database)
     _check_cells(events)
     _check_header_comes_once(events)

@@ -18,6 +18,7 @@ def read_log(
     sequence_column: str | None = None,
     event_column: str | Sequence[str] | None = None,
     time_column: str | None = None,
+    end_column: str | None = None,
     time_unit: str | None = None,
 ) -> EventLog:
     """Reads a file or a data frame with one event a row. Columns with standard names need not be named.
@@ -30,10 +31,11 @@ def read_log(
         sequence_column: the case or device. "" asks for one stream.
         event_column: the event's type, or several columns that make it up.
         time_column: what orders each sequence. "" asks for file order.
+        end_column: when each event ended, which gives `durations`.
         time_unit: the unit of times that are plain numbers.
     """
     source = locate(source, "log")
-    wanted = Wanted.from_options(sequence_column, event_column, time_column)
+    wanted = Wanted.from_options(sequence_column, event_column, time_column, end_column)
     with open_database(source) as database:
         if suffix_of(source) == ".txt" and not any(wanted) and not looks_like_table(source, wanted.count_known):
             table = open_sequence_lines(database, source)
