@@ -110,11 +110,11 @@ def job(request, tmp_path_factory):
 def test_a_killed_command_goes_on_to_the_same_result(job, request):
     rng = np.random.default_rng(0)
     for number in range(request.config.getoption("--kills")):
-        out, kill = f"killed-{number}", (signal.SIGKILL, signal.SIGINT)[number % 2]
+        out, kill = f"killed-{number}", (signal.SIGKILL, signal.SIGTERM, signal.SIGINT)[number % 3]
         last = rng.integers(1, max(job.num_checkpoints - 1, 2))
         process = job.start(out, kill=f"{kill.value} {rng.uniform(0, 0.02)} {last}")
         output, errors = process.communicate()
-        assert process.returncode == (130 if kill == signal.SIGINT else -kill), errors
+        assert process.returncode == (-kill if kill == signal.SIGKILL else 128 + kill), errors
         assert job.result(out) is None
         job.assert_goes_on(out, num_saved=max(output.count("checkpoint saved"), last))
 

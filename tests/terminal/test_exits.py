@@ -39,3 +39,12 @@ def test_a_lack_of_memory_gets_a_message(allocate, capsys):
 def test_a_bug_keeps_its_traceback():
     with pytest.raises(RuntimeError, match="a bug"), plain_errors():
         raise RuntimeError("a bug")
+
+
+def test_a_closed_pipe_is_no_error_and_the_work_goes_on(tmp_path):
+    script = "with plain_errors():\n print('a\\n' * 10**6)\n open('done', 'w').close()"
+    command = [sys.executable, "-c", f"from trace_jax.terminal.exits import plain_errors\n{script}"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
+    assert (tmp_path / "done").exists()

@@ -2,40 +2,38 @@
 
 import atexit
 import errno
-import io
 import os
 import signal
 import sys
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from trace_jax.terminal.errors import TraceError
 from trace_jax.terminal.printable import printable
-
-INTERRUPTED = 130
+from trace_jax.terminal.streams import forgiving_streams
 
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        with warnings.catch_warnings(), _no_interrupt_lost():
-            warnings.showwarning = lambda message, *_: _tell(f"Note: {message}")  # type: ignore[assignment]
-            yield
-    except KeyboardInterrupt as interrupt:
-        _tell("Interrupted.")
-        # Python's own shutdown crashes under a thread that is still compiling.
-        atexit.register(os._exit, INTERRUPTED)
-        raise SystemExit(INTERRUPTED) from interrupt
-    except Exception as error:
-        if not (cause := _cause(error)):
-            raise
-        _tell(f"Error: {cause}")
-        raise SystemExit(1) from error
+    with forgiving_streams(), _terminate_as_interrupt() as received:
+        try:
+            with warnings.catch_warnings(), _no_interrupt_lost(received):
+                warnings.showwarning = lambda message, *_: _tell(f"Note: {message}")  # type: ignore[assignment]
+                yield
+        except KeyboardInterrupt as interrupt:
+            _tell("Interrupted.")
+            status = 128 + received[-1]
+            # Python's own shutdown crashes under a thread that is still compiling.
+            atexit.register(os._exit, status)
+            raise SystemExit(status) from interrupt
+        except Exception as error:
+            if not (cause := _cause(error)):
+                raise
+            _tell(f"Error: {cause}")
+            raise SystemExit(1) from error
 
 
 def _cause(error: Exception) -> str | None:
@@ -50,12 +48,27 @@ def _cause(error: Exception) -> str | None:
 
 
 @contextmanager
-def _no_interrupt_lost() -> Iterator[None]:
+def _terminate_as_interrupt() -> Iterator[list[int]]:
+    """Makes SIGTERM clean up as Ctrl-C does. The last item of the list is the signal to blame for an interrupt."""
+    received = [int(signal.SIGINT)]
+
+    def interrupt(number: int, _: Any) -> None:
+        received.append(number)
+        raise KeyboardInterrupt
+
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, interrupt))
+        yield received
+
+
+@contextmanager
+def _no_interrupt_lost(received: list[int]) -> Iterator[None]:
     """Ctrl-C often lands in JAX's garbage-collection callback, where Python drops it. So it is sent again."""
 
     def hook(dropped: Any) -> None:
         if issubclass(dropped.exc_type, KeyboardInterrupt):
-            threading.Timer(0.02, signal.raise_signal, [signal.SIGINT]).start()
+            threading.Timer(0.02, signal.raise_signal, received[-1:]).start()
         else:
             usual(dropped)
 
