@@ -18,7 +18,7 @@ from trace_jax.edges.threshold import AT_MARGIN
 from trace_jax.logs import EventLog, Prior, read_prior
 from trace_jax.logs.formats import Source
 from trace_jax.models.choice import choose_model
-from trace_jax.models.model_folder import Fit, describe_model, open_fit
+from trace_jax.models.model_folder import Fit, as_fit, describe_model, open_fit
 from trace_jax.models.options import (
     LogSource,
     ModelKind,
@@ -26,10 +26,10 @@ from trace_jax.models.options import (
     check_memory,
     checked_options,
 )
-from trace_jax.models.task import Task, claimed_task
+from trace_jax.models.task import Task, arithmetic, claimed_task
 from trace_jax.models.vocabulary import Translation, translate
 from trace_jax.report.run_files import write_run
-from trace_jax.runs.folder import claim_run_folder
+from trace_jax.runs.folder import claim_run_folder, model_folder
 from trace_jax.runs.run import Run
 from trace_jax.runs.summary import Summary
 from trace_jax.storage.digests import digest
@@ -58,9 +58,8 @@ def fit(
     log = as_log(log, columns)
     options = checked_options(log, max_lag, max_delay, links, seed, progress, model_kind)
     identity = {"model_format": NEWEST_FORMAT, "log_fingerprint": log.fingerprint(), "settings": options.settings()}
-    with claimed_task(log, options, out, lambda folder: claim_folder(folder, identity)) as task:
-        model, why = choose_model(task)
-        fitted = Fit((model,), why, log.event_names, log.time_unit)
+    with claimed_task(log, options, out, lambda folder: claim_folder(folder, identity | arithmetic())) as task:
+        fitted = as_fit(*choose_model(task), task, log.event_names)
         if task.out:
             fitted.save(task.out)
     return fitted
@@ -86,7 +85,7 @@ def discover(
     Args:
         log: a path, a data frame, or what `read_log` returned. `columns` go to `read_log`.
         out: a folder for the run's files. An interrupted call goes on from its last checkpoint there.
-        model: what `fit` returned, or its folder. Without one, a model is fitted first.
+        model: what `fit` returned, or the folder of `fit` or of `discover`. Without one, a model is fitted first.
         model_kind: "order" or "rates", in place of the one that suits the log best.
         max_lag: how many events back a cause may lie: by default as far as the log shows, up to 32; unbounded by time.
         max_delay: how long before its effect a cause may lie, in the log's time unit.
@@ -98,8 +97,9 @@ def discover(
     options = checked_options(log, max_lag, max_delay, links, seed, progress, model_kind, intervention)
     check_memory(log, options)
     rules = Prior(NO_PAIRS, NO_PAIRS) if prior is None else read_prior(prior, log.event_names)
-    given = None if model is None else open_fit(model, log)
-    translation = translate(log, given.event_names if given else log.event_names)
+    given = None if model is None else open_fit(model if isinstance(model, Fit) else model_folder(model), log)
+    names = given.event_names if given else log.event_names
+    translation = translate(log, names)
     settings = options.settings() | {
         "intervention": intervention,
         "model": given and given.fingerprint(),
@@ -107,31 +107,28 @@ def discover(
         "false_discovery_rate": FALSE_DISCOVERY_RATE,
     }
     identity = {"log_fingerprint": log.fingerprint(), "settings": settings}
+    identity |= arithmetic(given and given.decoder)
     options = dataclasses.replace(options, prior=Prior(*(translation.model_ids[pairs] for pairs in rules)))
 
     with claimed_task(translation.to_model(log), options, out, lambda path: claim_run_folder(path, identity)) as task:
-        pairs, evidence, facts = _find(task, given)
+        fitted, pairs, evidence, facts = _find(task, given, names)
         pairs = _allowed(translation.known_pairs(pairs, log), log, rules)
         graph = call_edges(translation.known_evidence(evidence), len(log.event_names), *rules)
         run = Run(log, pairs, graph, cast(Summary, identity | _describe(log, translation) | facts))
         run.summary["num_edges"] = run.num_edges
         if task.out:
-            write_run(task.out, run)
+            write_run(task.out, run, fitted.write if fitted else None)
     return run
 
 
-def _find(task: Task, given: Fit | None) -> tuple[ScoredPairs, Evidence, dict[str, Any]]:
-    """The scores, the evidence, and what summary.json says of the model, the time taken and the threshold."""
-    fit, threshold, pairs, evidence = (
-        None,
-        AT_MARGIN,
-        NO_SCORES,
-        Evidence.blank(NO_PAIRS[:, 0], NO_PAIRS[:, 1], "promotes"),
-    )
+def _find(task: Task, given: Fit | None, names: list[str]) -> tuple[Fit | None, ScoredPairs, Evidence, dict[str, Any]]:
+    """The model, the scores, the evidence, and what summary.json says of the fit, the time taken and the threshold."""
+    kept, fit, threshold, pairs = None, None, AT_MARGIN, NO_SCORES
+    evidence = Evidence.blank(NO_PAIRS[:, 0], NO_PAIRS[:, 1], "promotes")
     started = fitted = time.perf_counter()
     if task.log.num_events > len(task.log.sequence_names) or task.options.links is not None:
         model, why = choose_model(task, given.models if given else ())
-        fit, fitted = describe_model(model, why), time.perf_counter()
+        kept, fit, fitted = as_fit(model, why, task, names, given), describe_model(model, why), time.perf_counter()
         # A model that predicts worse than the frequencies calls nothing.
         if fit["validation_loss"] <= fit["frequency_loss"]:
             evidence = model.evidence(task)
@@ -140,7 +137,7 @@ def _find(task: Task, given: Fit | None) -> tuple[ScoredPairs, Evidence, dict[st
             threshold, pairs = model.score_pairs(task)
     seconds = {"fit": round(fitted - started, 2), "score": round(time.perf_counter() - fitted, 2)}
     about = {"value": threshold.value, "noise_floor": threshold.shuffled_floor, "why": threshold.why}
-    return pairs, evidence, {"fit": fit, "seconds": seconds, "threshold": about}
+    return kept, pairs, evidence, {"fit": fit, "seconds": seconds, "threshold": about}
 
 
 def _allowed(pairs: ScoredPairs, log: EventLog, prior: Prior) -> ScoredPairs:

@@ -64,7 +64,9 @@ def discover(
     read: Reader,
     log: Log,
     out: Annotated[Path, Option(help="A new or empty folder for the report, the graph and the edges.")],
-    model: Annotated[Path | None, Option(help="The --out folder of fit. Without it, a model is fitted first.")] = None,
+    model: Annotated[
+        Path | None, Option(help="The --out folder of fit or of discover. Without it, a model is fitted first.")
+    ] = None,
     model_kind: ModelKind = None,
     max_lag: MaxLag = None,
     max_delay: MaxDelay = None,

@@ -13,7 +13,8 @@ from trace_jax.logs.event_log import EventLog
 from trace_jax.models.choice import KINDS
 from trace_jax.models.order.model import OrderModel
 from trace_jax.models.protocol import HeldOut, LogModel
-from trace_jax.models.vocabulary import names_of_ids
+from trace_jax.models.task import Task
+from trace_jax.models.vocabulary import UNKNOWN, names_of_ids
 from trace_jax.storage.digests import digest
 from trace_jax.storage.files import staged_files
 from trace_jax.storage.model_description import DESCRIPTION, opened_description, write_description
@@ -67,9 +68,21 @@ class Fit:
     def save(self, folder: Path) -> None:
         """The caller holds the folder's claim."""
         with staged_files(folder, last=DESCRIPTION) as draft:
-            description = self.models[0].save(draft)
-            description["fit"] |= {"event_names": self.event_names, "time_unit": self.time_unit, "why": self.why}
-            write_description(draft, description)
+            self.write(draft)
+
+    def write(self, draft: Path) -> None:
+        """Writes the files in a folder that the caller will move into place."""
+        draft.mkdir(exist_ok=True)
+        description = self.models[0].save(draft)
+        description["fit"] |= {"event_names": self.event_names, "time_unit": self.time_unit, "why": self.why}
+        write_description(draft, description)
+
+
+def as_fit(model: LogModel, why: str, task: Task, names: list[str], given: Fit | None = None) -> Fit:
+    """Names the ids of the model that was chosen for a task. One that was fitted to it has the task's unknown id."""
+    was_given = given and any(each.kind == model.kind and each.applies_to(task) for each in given.models)
+    has_unknown = not was_given and len(task.log.event_names) > len(names)
+    return Fit((model,), why, names + [UNKNOWN] * has_unknown, task.log.time_unit)
 
 
 def describe_model(model: LogModel, why: str) -> Any:

@@ -9,6 +9,7 @@ from typing import Any
 
 import jax
 
+from trace_jax.cmi.precision import matrix_dtype
 from trace_jax.logs import EventLog
 from trace_jax.models.options import Options, check_memory
 
@@ -40,6 +41,16 @@ class Task:
         if make not in self._made:
             self._made[make] = make(self)
         return self._made[make]
+
+
+def arithmetic(decoder: object = None) -> dict[str, str]:
+    """Where and how the sums are done. Results differ with both, so a job never goes on from the other's work."""
+    dtype = matrix_dtype(getattr(decoder, "precision", "auto"))
+    products = jax.config.jax_default_matmul_precision  # type: ignore[attr-defined]
+    return {
+        "device": jax.local_devices()[0].device_kind,
+        "precision": dtype.name + f", with products in {products}" * bool(products),
+    }
 
 
 @contextmanager

@@ -10,6 +10,9 @@ from trace_jax.edges.scored_pairs import ScoredPairs
 from trace_jax.logs import EventLog
 from trace_jax.terminal.errors import InputError
 
+# The name of the one id for all types that a model never saw. No event of a log can have it.
+UNKNOWN = ""
+
 
 @dataclasses.dataclass(frozen=True)
 class Translation:

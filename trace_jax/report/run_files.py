@@ -1,10 +1,11 @@
 """Writing a run's folder: its scores, and all that is made from them."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from trace_jax.report.exports import write_edges, write_graph, write_graphml
 from trace_jax.report.page import write_page
-from trace_jax.runs.folder import FORMAT_VERSION, SCORES, SUMMARY, Folder, load_run, read_summary
+from trace_jax.runs.folder import FORMAT_VERSION, MODEL, SCORES, SUMMARY, Folder, load_run, read_summary
 from trace_jax.runs.format_1 import lacks_scores
 from trace_jax.runs.run import Run
 from trace_jax.runs.stored_scores import write_scores
@@ -12,9 +13,11 @@ from trace_jax.storage import files
 from trace_jax.storage.folder_locks import locked
 
 
-def write_run(folder: Folder, run: Run) -> None:
+def write_run(folder: Folder, run: Run, write_model: Callable[[Path], None] | None = None) -> None:
     """Writes every file of a run, or leaves the folder as it was. The caller holds the folder's claim."""
     with files.staged_files(Path(folder), last=SUMMARY) as draft:
+        if write_model:
+            write_model(draft / MODEL)
         write_scores(draft / SCORES, run)
         _write_results(draft, run)
 

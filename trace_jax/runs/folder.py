@@ -17,6 +17,7 @@ from trace_jax.terminal.errors import InputError, MissingFileError
 FORMAT_VERSION = 3
 SUMMARY = "summary.json"
 SCORES = "scores.npz"
+MODEL = "model"
 
 type Folder = str | os.PathLike[str]
 type RunSource = Run | Folder
@@ -40,8 +41,21 @@ def as_run(source: RunSource) -> Run:
     return source if isinstance(source, Run) else load_run(source)
 
 
+def model_folder(folder: Folder) -> Path:
+    """The folder itself, or if it is a run's, the model that the run keeps."""
+    folder = Path(folder)
+    if not ((folder / SUMMARY).exists() or (folder / SCORES).exists()):
+        return folder
+    version = read_summary(folder).get("format_version", FORMAT_VERSION)
+    if not (folder / MODEL).is_dir():
+        why = f"runs of format {version} kept none" if version < 3 else "it was removed, or the log had no pair to test"
+        raise MissingFileError(f"The run in {folder} has no model: {why}. `trace-jax fit` saves one.")
+    return folder / MODEL
+
+
 def _identity(summary: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: summary[key] for key in ("format_version", "log_fingerprint", "settings")}
+    job = {key: summary[key] for key in ("format_version", "log_fingerprint", "settings")}
+    return job | {key: summary.get(key) for key in ("device", "precision")}
 
 
 def read_summary(folder: Path) -> Summary:

@@ -50,11 +50,13 @@ class ThresholdSummary(TypedDict):
 
 
 class Summary(TypedDict):
-    """`fit` is None where the log has no pair to test."""
+    """`fit` is None where the log has no pair to test. Formats 1 and 2 have no `device` or `precision`."""
 
     format_version: NotRequired[int]
     log_fingerprint: str
     settings: SettingsSummary
+    device: NotRequired[str]
+    precision: NotRequired[str]
     versions: dict[str, str]
     log: LogSummary
     fit: FitSummary | None
