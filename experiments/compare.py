@@ -1,4 +1,4 @@
-"""The default `fit` and `discover`, with no labels, beside simple baselines. With no part named, all are request."""
+"""The default `fit` and `discover`, with no labels, beside simple baselines. With no part named, all run."""
 
 import collections
 import tempfile

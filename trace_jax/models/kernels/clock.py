@@ -76,9 +76,9 @@ def time_clock(log: EventLog, max_delay: float | None, has_links: bool, tick: fl
 
 
 def _resolution(gaps: Float[np.ndarray, " n"]) -> float:
-    """The step of the clock: the usual shortest gap, or the whole fraction of it that the other short gaps share.
+    """The step of the clock: the usual shortest gap. A few finer timestamps would leave most ticks empty.
 
-    A few finer timestamps do not count, since they would leave most ticks empty.
+    A common shortest gap may be a fixed delay, so the step is then the fraction of it that the other short gaps share.
 
     >>> _resolution(np.array([6.0, 10.0, 14.0]))
     2.0
@@ -87,7 +87,8 @@ def _resolution(gaps: Float[np.ndarray, " n"]) -> float:
     lengths, counts = np.unique((gaps[gaps < 20 * shortest] / shortest).round(4), return_counts=True)
     parts = np.arange(1, FINEST_FRACTION + 1)[:, None]
     is_shared = (abs((parts * lengths + 0.5) % 1 - 0.5) < 0.05) @ counts >= 0.98 * counts.sum()
-    return float(f"{shortest / (1 + is_shared.argmax()):.4g}")
+    is_common = counts[lengths == 1].sum() > 0.05 * len(gaps)
+    return float(f"{shortest / (1 + is_common * is_shared.argmax()):.4g}")
 
 
 def _horizon(gaps: Float[np.ndarray, " n"]) -> float:

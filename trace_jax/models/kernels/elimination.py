@@ -12,7 +12,7 @@ from trace_jax.models.kernels.solver import Solution, Solver
 from trace_jax.models.kernels.terms import Kernels, Terms
 
 # Credit that is spread thinly over many effects is how a model's errors look, so it owes this many times the margin.
-THIN, THIN_SHARE = 4, 0.1
+THIN, THIN_SHARE = 8, 0.1
 REFIT_STEPS = 15
 MOST_CAUSES = 48
 
