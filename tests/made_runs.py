@@ -1,5 +1,7 @@
 """Runs that are written out by hand, so that the tests need no model."""
 
+import dataclasses
+
 import numpy as np
 
 from trace_jax.edges.scored_pairs import ScoredPairs
@@ -106,3 +108,23 @@ def random_run(num_types, num_edges, seed=0):
     scores = rng.uniform(3, 20, num_edges) * rng.choice([1, 1, 1, -1], num_edges)
     graph = [(names[cause], names[effect], score) for cause, effect, score in zip(*ends, scores, strict=True)]
     return make_run(log, [(index, index + 1, rng.normal()) for index in range(num_types - 1)], graph)
+
+
+def alarm_run(rows, *, links=(), graph=(), **about):
+    """From (device, type, time) in any order. `about` replaces fields of the log, such as its `time_origin`."""
+    rows = sorted(rows, key=lambda row: (row[0], row[2]))
+    sequences = {}
+    for device, name, _ in rows:
+        sequences.setdefault(device, []).append(name)
+    log = dataclasses.replace(make_log(sequences, [row[2] for row in rows]), **about)
+    links = np.array([[log.sequence_names.index(end) for end in link] for link in links], int).reshape(-1, 2)
+    return dataclasses.replace(make_run(log, graph=graph, links=bool(len(links))), links=links)
+
+
+def flood_run(made):
+    """Simulated floods with no called pair, so that repeats and timing must do all the work."""
+    rows = zip(made.devices.tolist(), made.types.tolist(), made.times.tolist(), strict=True)
+    return alarm_run(
+        [(f"{device:03}", str(kind), time) for device, kind, time in rows],
+        links=[[f"{end:03}" for end in link] for link in made.links],
+    )

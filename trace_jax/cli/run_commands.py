@@ -1,7 +1,8 @@
 """The commands that read a saved run."""
 
+import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -11,6 +12,7 @@ lazy from trace_jax.report import messages
 lazy from trace_jax.report.run_files import rewrite_run
 
 RunFolder = Annotated[Path, Argument(help="The --out folder of discover.")]
+AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 
 def explain(
@@ -22,6 +24,23 @@ def explain(
 ) -> None:
     """Show what leads to an event type, to one event, or to a flood of them."""
     typer.echo(str(tj.explain(run, event, sequence=sequence, position=position, span=span)))
+
+
+def floods(
+    run: RunFolder,
+    window: Annotated[
+        float | None, Option(help="A length in the log's time unit. [default: 10 minutes or less]")
+    ] = None,
+    limit: Annotated[float | None, Option(help="A flood has more alarms in a window. [default: 10 or more]")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find the times when alarms flooded, and what started each flood."""
+    _print(tj.floods(run, window=window, limit=limit), as_json)
+
+
+def suppress(run: RunFolder, as_json: AsJson = False) -> None:
+    """Suggest rules that hide the alarms which only follow from others."""
+    _print(tj.suppress(run), as_json)
 
 
 def report(
@@ -37,4 +56,8 @@ def score(run: RunFolder, known: Annotated[Path, Argument(help="A CSV of the tru
     typer.echo(str(tj.score_run(run, known)))
 
 
-COMMANDS = explain, report, score
+def _print(answer: Any, as_json: bool) -> None:
+    typer.echo(json.dumps(answer.to_dict(), indent=1, allow_nan=False) if as_json else str(answer))
+
+
+COMMANDS = explain, floods, suppress, report, score

@@ -28,12 +28,14 @@ class Run:
         pairs: every tested pair of events, called or not.
         graph: every scored pair of types. Its calls do not depend on the threshold.
         summary: the content of summary.json.
+        links: the pairs of linked sequences, if the run has them.
     """
 
     log: EventLog
     pairs: ScoredPairs
     graph: TypeGraph
     summary: Summary
+    links: Int[np.ndarray, "n 2"] | None = None
 
     def __repr__(self) -> str:
         return f"<Run of {self.log.num_events:,} events: {self.num_edges:,} called pairs>"

@@ -74,7 +74,7 @@ def simulate_floods(
                             waiting.append((time + rng.gamma(2, mean / 2), effect, target, depth + 1))
         return [(*stream, *when) for stream, when in raised.items()]
 
-    def with_repeats(alarms: list[tuple[int, int, float, int]], share: float, flood: int) -> list[tuple[float, ...]]:
+    def with_repeats(alarms: list[tuple[int, int, float, int]], share: float, flood: int) -> list[tuple]:
         rows = []
         for kind, device, time, depth in alarms:
             gaps = rng.gamma(4, periods[kind] / 4, rng.geometric(1 / 6) * (rng.random() < share))
@@ -82,8 +82,10 @@ def simulate_floods(
         return rows
 
     rows = []
-    for flood, start in enumerate((np.arange(num_floods) + rng.uniform(0.1, 0.7, num_floods)) * span / num_floods):
-        tries = (cascade(rng.integers(num_root_types), rng.integers(num_devices), start, True) for _ in range(1000))
+    starts = (np.arange(num_floods) + rng.uniform(0.1, 0.7, num_floods)) * span / num_floods
+    for flood, start in enumerate(starts.tolist()):
+        faults = ((int(rng.integers(num_root_types)), int(rng.integers(num_devices))) for _ in range(1000))
+        tries = (cascade(*fault, start, True) for fault in faults)
         if not (alarms := next((each for each in tries if len(each) >= FEWEST_DISTINCT_ALARMS), None)):
             raise ValueError("No flood spreads in this network. Give it more types or devices.")
         rows += with_repeats(alarms, chatter, flood)
@@ -103,7 +105,7 @@ def _effects_of(
     """Two later types, each with its chance, its mean delay, and whether it comes on the linked devices."""
     # Where few types start floods, nothing causes them. Where most do, they cause each other.
     later = np.arange(max(kind + 1, min(num_root_types, num_types // 4)), num_types)[: num_types // 2]
-    chosen = rng.permutation(later)[:2]
+    chosen = rng.permutation(later)[:2].tolist()
     return [(effect, rng.uniform(0.6, 0.95), delay * rng.lognormal(0, 0.6), rng.random() < 0.5) for effect in chosen]
 
 
