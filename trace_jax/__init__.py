@@ -8,7 +8,9 @@ __lazy_modules__ = [
     "trace_jax.discovery",
     "trace_jax.logs",
     "trace_jax.runs.explain",
+    "trace_jax.runs.floods",
     "trace_jax.runs.folder",
+    "trace_jax.runs.suppression",
     "trace_jax.runs.validation",
 ]
 
@@ -18,7 +20,9 @@ from trace_jax.decoder import Decoder, LagDecoder, TrainingPlan, load_pretrained
 from trace_jax.discovery import discover, fit
 from trace_jax.logs import read_log
 from trace_jax.runs.explain import explain
+from trace_jax.runs.floods import find_floods as floods
 from trace_jax.runs.folder import load_run
+from trace_jax.runs.suppression import suppression_rules as suppress
 from trace_jax.runs.validation import score_run
 from trace_jax.storage.release import __version__ as __version__
 from trace_jax.terminal.errors import TraceError
@@ -34,6 +38,7 @@ __all__ = [
     "discover",
     "explain",
     "fit",
+    "floods",
     "graphs",
     "load_pretrained",
     "load_run",
@@ -42,6 +47,7 @@ __all__ = [
     "score_run",
     "score_sequences",
     "staircase_cmi",
+    "suppress",
     "synthetic",
     "train_decoder",
 ]
