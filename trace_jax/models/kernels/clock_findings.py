@@ -10,6 +10,7 @@ from jaxtyping import Bool
 from trace_jax.arrays.pair_codes import pair_codes
 from trace_jax.edges.calling import call_edges
 from trace_jax.edges.evidence import Evidence
+from trace_jax.edges.type_graph import TypeGraph
 from trace_jax.models.kernels.background import Background
 from trace_jax.models.kernels.clock import Clock, step_clock, time_clock
 from trace_jax.models.kernels.fitting import fit_and_test
@@ -49,10 +50,14 @@ class ClockFindings:
         count = len(Windows._fields)
         return Kernels(Windows(*arrays[:count]), arrays[count]), Evidence(*arrays[count + 1 :])
 
+    @functools.cached_property
+    def called(self) -> TypeGraph:
+        graph = call_edges(self.tested[1], len(self.task.log.event_names), *self.task.options.prior)
+        return graph.select(graph.called)
+
     def promoted(self, pieces: Windows) -> Bool[np.ndarray, " G"]:
         """Whether the graph calls each piece's pair of types."""
-        graph = call_edges(self.tested[1], len(self.task.log.event_names), *self.task.options.prior)
-        graph = graph.select(graph.called & (graph.direction == "promotes"))
+        graph = self.called.select(self.called.direction == "promotes")
         return np.isin(pieces.codes, pair_codes(graph.cause, graph.effect))
 
 

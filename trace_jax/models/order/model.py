@@ -4,6 +4,7 @@ import dataclasses
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+import jax
 import numpy as np
 from jaxtyping import Float
 
@@ -19,11 +20,17 @@ from trace_jax.edges.evidence import Evidence
 from trace_jax.edges.scored_pairs import ScoredPairs
 from trace_jax.edges.threshold import Threshold
 from trace_jax.models.kernels.clock_findings import by_steps
+from trace_jax.models.kernels.terms import Kernels
 from trace_jax.models.options import DEFAULT_MAX_LAG, ModelKind
+from trace_jax.models.order.rare_types import OwnTypes
 from trace_jax.models.order.scoring import all_rows, for_log, score_with_decoder, split_rows
 from trace_jax.models.protocol import HeldOut
 from trace_jax.models.task import Task
+from trace_jax.storage.model_description import NEWEST_FORMAT
 from trace_jax.terminal.errors import InputError
+
+EVERY_TYPE = OwnTypes()
+NOT_LEARNED = HeldOut(0.0, 0.0, False)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,6 +49,7 @@ class OrderModel:
     held_out: HeldOut
     history: list[list[float]]
     max_lag: int = DEFAULT_MAX_LAG
+    own_types: OwnTypes = EVERY_TYPE
 
     @classmethod
     def trial(cls, task: Task) -> HeldOut:
@@ -49,36 +57,23 @@ class OrderModel:
 
     @classmethod
     def fit(cls, task: Task) -> Self:
-        whole, task = task, task.with_max_lag(task.options.max_lag or _needed_lag(task))
-        log, options, (rows, held_out) = task.log, task.options, split_rows(task)
-        size, window = len(log.event_names), recipe.choose_window(log.starts, options.num_lags)
-        if not len(rows.tokens):
-            raise InputError(
-                "The log is too small to train on and to hold a part out: that takes two sequences of two or more "
-                f"events, or one of more than {window + 1}."
-            )
-        decoder = recipe.size_decoder(size, log.num_events, window, options.num_lags)
-        params, trained_types = recipe.freeze_rare_types(
-            recipe.initial_params(decoder, options.key(b"init"), rows), rows
-        )
-        plan, key, checkpoint = recipe.plan_training(rows, size), options.key(b"rows"), task.checkpoint("training")
-        trained = train_on_rows(decoder, params, key, rows, held_out, plan, checkpoint, options.progress, trained_types)
-        measured = _measure(decoder, trained.params, rows, held_out)
-        history = list(map(list, trained.history))
-        return cls(
-            decoder, trained.params, cls._or_trial(measured, whole), history, max(options.num_lags, DEFAULT_MAX_LAG)
-        )
+        found = task.once(by_steps)
+        called = found.tested[0].select(found.promoted(found.tested[0].pieces))
+        own = OwnTypes.of(task.log, np.append(found.called.cause, found.called.effect))
+        max_lag = task.options.max_lag or _needed_lag(called)
+        decoder, params, measured, history = _train(own.narrowed(task.with_max_lag(max_lag)))
+        held_out = cls._or_trial(_with_shared_loss(measured, own.shared_loss(task.log)), task)
+        return cls(decoder, params, held_out, history, max(max_lag, DEFAULT_MAX_LAG), own)
 
     def measured_on(self, task: Task) -> Self:
-        rows = all_rows(task)
+        narrow = self.own_types.narrowed(task)
+        rows, measured = all_rows(narrow), NOT_LEARNED
         some = rows.select(np.arange(0, len(rows.tokens), 1 + task.log.num_events // recipe.MAX_HELD_OUT_EVENTS))
         some = some._replace(is_target=some.is_target & (some.tokens[:, 1:] < self.decoder.vocab_size))
-        losses = (
-            _measure(*for_log(self.decoder, self.params, task.log), rows, some)[:2]
-            if some.is_target.any()
-            else (0.0, 0.0)
-        )
-        return dataclasses.replace(self, held_out=self._or_trial(HeldOut.of(*losses), task))
+        if some.is_target.any():
+            measured = HeldOut.of(*_measure(*for_log(self.decoder, self.params, narrow.log), rows, some)[:2])
+        measured = _with_shared_loss(measured, self.own_types.shared_loss(task.log))
+        return dataclasses.replace(self, held_out=self._or_trial(measured, task))
 
     @classmethod
     def _or_trial(cls, of_decoder: HeldOut, task: Task) -> HeldOut:
@@ -89,7 +84,9 @@ class OrderModel:
         return task.options.links is None
 
     def score_pairs(self, task: Task) -> tuple[Threshold, ScoredPairs]:
-        return score_with_decoder(task.with_max_lag(task.options.max_lag or self.max_lag), self.decoder, self.params)
+        narrow = self.own_types.narrowed(task.with_max_lag(task.options.max_lag or self.max_lag))
+        threshold, pairs = score_with_decoder(narrow, self.decoder, self.params)
+        return threshold, self.own_types.own_pairs(pairs, task.log)
 
     def evidence(self, task: Task) -> Evidence:
         return task.once(by_steps).tested[1]
@@ -102,29 +99,54 @@ class OrderModel:
 
     def save(self, folder: Path) -> dict[str, Any]:
         about = self.held_out._asdict() | {"history": self.history, "rates": None}
-        return write_decoder(folder, self.decoder, self.params) | {"max_lag": self.max_lag, "fit": about}
+        description = write_decoder(folder, self.decoder, self.params) | {"max_lag": self.max_lag, "fit": about}
+        if (types := self.own_types.types) is not None:
+            description |= {"format_version": NEWEST_FORMAT, "own_types": types.tolist()}
+        return description
 
     @classmethod
     def load(cls, folder: Path, description: dict[str, Any]) -> Self | None:
         if "decoder" not in description:
             return None
         about, (decoder, params) = description["fit"], read_decoder(folder, description)
-        if len(set(about["event_names"])) != decoder.vocab_size:
+        own = OwnTypes(np.array(description["own_types"], int) if "own_types" in description else None)
+        if own.ids(len(set(about["event_names"]))).max() + 1 != decoder.vocab_size:
             raise ValueError("its event names do not match its size")
         held_out = HeldOut(*(about[name] for name in HeldOut._fields))
-        return cls(decoder, params, held_out, about["history"], description.get("max_lag", DEFAULT_MAX_LAG))
+        return cls(decoder, params, held_out, about["history"], description.get("max_lag", DEFAULT_MAX_LAG), own)
 
 
-def _needed_lag(task: Task) -> int:
+def _needed_lag(called: Kernels) -> int:
     """The usual reach, or one that covers every called edge whose causes mostly lie further back."""
-    found = task.once(by_steps)
-    kernels = found.tested[0]
-    pieces, heights = kernels.select(found.promoted(kernels.pieces) & (kernels.pieces.cause != kernels.pieces.effect))
+    pieces, heights = called.select(called.pieces.cause != called.pieces.effect)
     codes, pair = np.unique(pieces.codes, return_inverse=True)
     lengths = pieces.stop - pieces.start
     lags, pair, heights = joined_ranges(pieces.start, lengths), np.repeat(pair, lengths), np.repeat(heights, lengths)
     typical, longest = (group_quantiles(pair, lags, len(codes), heights, level) for level in (0.5, 0.95))
     return int(longest[typical > DEFAULT_MAX_LAG].max(initial=DEFAULT_MAX_LAG))
+
+
+def _train(task: Task) -> tuple[AnyDecoder, Params, HeldOut, list[list[float]]]:
+    log, options, (rows, held_out) = task.log, task.options, split_rows(task)
+    size, window = len(log.event_names), recipe.choose_window(log.starts, options.num_lags)
+    if not len(rows.tokens):
+        raise InputError(
+            "The log is too small to train on and to hold a part out: that takes two sequences of two or more "
+            f"events, or one of more than {window + 1}."
+        )
+    decoder, key = recipe.size_decoder(size, log.num_events, window, options.num_lags), options.key(b"init")
+    if size == 1:
+        # Any weights predict the only type perfectly.
+        shapes = jax.eval_shape(decoder.init, key)
+        return decoder, jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes), NOT_LEARNED, []
+    params, trained_types = recipe.freeze_rare_types(recipe.initial_params(decoder, key, rows), rows)
+    plan, key, checkpoint = recipe.plan_training(rows, size), options.key(b"rows"), task.checkpoint("training")
+    trained = train_on_rows(decoder, params, key, rows, held_out, plan, checkpoint, options.progress, trained_types)
+    return decoder, trained.params, _measure(decoder, trained.params, rows, held_out), list(map(list, trained.history))
+
+
+def _with_shared_loss(measured: HeldOut, shared: float) -> HeldOut:
+    return HeldOut(measured.validation_loss + shared, measured.frequency_loss + shared, measured.learned)
 
 
 def _measure(decoder: AnyDecoder, params: Params, rows: Rows, held_out: Rows) -> HeldOut:
