@@ -2,7 +2,7 @@
 
 import collections
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +10,13 @@ import numpy as np
 
 import trace_jax as tj
 from accuracy import alarms, habits, losses, rules, worlds
-from common.script import Request, print_table, run_script
+from common.script import Request, print_table, rounded, run_script
+from common.store import kept_json
 from trace_jax.synthetic.habits import HABITS
 from trace_jax.terminal.errors import InputError
 
 type Measured = Iterator[tuple[str, str, dict[str, float]]]
-"""For each seed: the data, the method and its figures."""
+"""The data, the method and its figures."""
 
 REAL_LOGS = ("alarms_18v", "alarms_24v", "sepsis")
 PARTS = {
@@ -34,8 +35,9 @@ def compare(request: Request) -> dict[str, Any]:
     results = {}
     for part in [part for part in PARTS if part in request.flags] or PARTS:
         by_row: dict[tuple[str, str], list[dict[str, float]]] = collections.defaultdict(list)
-        for data, method, figures in measures[part](request):
-            by_row[data, method].append(figures)
+        for seed in request.seeds():
+            for data, method, figures in _kept(measures[part], request, seed):
+                by_row[data, method].append(figures)
         names = list(dict.fromkeys(name for seeds in by_row.values() for name in seeds[0] if name[0] != "_"))
         lines = [(*row, *(_spread(seeds, name) for name in names)) for row, seeds in by_row.items()]
         print_table(PARTS[part], ("data", "method", *names), lines)
@@ -46,65 +48,61 @@ def compare(request: Request) -> dict[str, Any]:
     return results
 
 
-def _worlds(request: Request) -> Measured:
-    for seed in request.seeds():
-        for name, decay in (("the paper's world", 1.0), ("the flat world", 0.0)):
-            study = request.study(seed=seed, decay=decay)
-            yield name, "trace-jax", worlds.default_figures(study, _sized(request, 300_000, 300))
-            yield name, "every adjacent pair", worlds.next_event_figures(study)
-            if "peer" in request.flags and (seed, decay) == (0, 1):
-                yield name, "seq2cause, with labels", worlds.peer_figures(study)
+def _kept(measure: Callable[[Request, int], Measured], request: Request, seed: int) -> Measured:
+    """An interrupted comparison goes on from the seed that it had reached."""
+    return kept_json(request.work / f"{measure.__name__}-{seed}.json", lambda: rounded(list(measure(request, seed))))
 
 
-def _alarms(request: Request) -> Measured:
+def _worlds(request: Request, seed: int) -> Measured:
+    for name, decay in (("the paper's world", 1.0), ("the flat world", 0.0)):
+        study = request.study(seed=seed, decay=decay)
+        yield name, "trace-jax", worlds.default_figures(study, _sized(request, 300_000, 300))
+        yield name, "every adjacent pair", worlds.next_event_figures(study)
+        if "peer" in request.flags and (seed, decay) == (0, 1):
+            yield name, "seq2cause, with labels", worlds.peer_figures(study)
+
+
+def _alarms(request: Request, seed: int) -> Measured:
     with tempfile.TemporaryDirectory() as folder:
-        for seed in request.seeds():
-            logs = dict(alarms.public_logs(request.data) if request.data else ())
-            for number, name in enumerate(alarms.SIMULATIONS):
-                logs[name] = alarms.simulated_log(
-                    name, seed, _sized(request, 8000, 1000), Path(folder, f"{number}.csv")
-                )
-            for name, data in logs.items():
-                for method, figures in alarms.alarm_figures(data, seed, "peer" in request.flags and seed == 0).items():
-                    yield name, method, figures
+        logs = dict(alarms.public_logs(request.data) if request.data else ())
+        for number, name in enumerate(alarms.SIMULATIONS):
+            logs[name] = alarms.simulated_log(name, seed, _sized(request, 8000, 1000), Path(folder, f"{number}.csv"))
+        for name, data in logs.items():
+            for method, figures in alarms.alarm_figures(data, seed, "peer" in request.flags and seed == 0).items():
+                yield name, method, figures
 
 
-def _habits(request: Request) -> Measured:
+def _habits(request: Request, seed: int) -> Measured:
     names = list(HABITS)[: _sized(request, len(HABITS), 1)]
-    for seed in request.seeds():
-        for name in names:
-            yield name, "simulated, with rules", habits.habit_figures(name, seed, with_rules=True)
-            yield name, "simulated, no causes", habits.habit_figures(name, seed, with_rules=False)
-        for path in (request.data / name / "events.csv" for name in REAL_LOGS if request.data):
-            if path.exists():
-                links = path.with_name("topology.csv")
-                figures = habits.shuffled_figures(tj.read_log(path), links if links.exists() else None, seed)
-                yield path.parent.name, "real, shuffled", figures
-    if request.data and (path := request.data / "sepsis" / "events.csv").exists():
+    for name in names:
+        yield name, "simulated, with rules", habits.habit_figures(name, seed, with_rules=True)
+        yield name, "simulated, no causes", habits.habit_figures(name, seed, with_rules=False)
+    for path in (request.data / name / "events.csv" for name in REAL_LOGS if request.data):
+        if path.exists():
+            links = path.with_name("topology.csv")
+            figures = habits.shuffled_figures(tj.read_log(path), links if links.exists() else None, seed)
+            yield path.parent.name, "real, shuffled", figures
+    if seed == 0 and request.data and (path := request.data / "sepsis" / "events.csv").exists():
         run = tj.discover(path)
         cause, effect = map(run.log.event_names.index, ("Release A", "Return ER"))
         strength = run.graph.strength[(run.graph.cause == cause) & (run.graph.effect == effect)].sum()
         yield "sepsis", "Release A → Return ER", {"strength": strength}
 
 
-def _rules(request: Request) -> Measured:
+def _rules(request: Request, seed: int) -> Measured:
     many = _sized(request, 4000, 40)
-    for seed in request.seeds():
-        for planted, count in ((True, many), (False, many), (False, _sized(request, 150, 10))):
-            name = f"{'planted rules' if planted else 'independent events'}, {count:,} sequences"
-            for timed in (False, True)[: 2 if seed == 0 else 1]:
-                figures = rules.rule_figures(seed, count, planted=planted, timed=timed)
-                yield name + ", with times" * timed, "trace-jax", figures
+    for planted, count in ((True, many), (False, many), (False, _sized(request, 150, 10))):
+        name = f"{'planted rules' if planted else 'independent events'}, {count:,} sequences"
+        for timed in (False, True)[: 2 if seed == 0 else 1]:
+            figures = rules.rule_figures(seed, count, planted=planted, timed=timed)
+            yield name + ", with times" * timed, "trace-jax", figures
 
 
-def _losses(request: Request) -> Measured:
+def _losses(request: Request, seed: int) -> Measured:
     files = sorted([*request.data.glob("*/events.csv"), *request.data.glob("*/sequences.txt")]) if request.data else []
-    for seed in request.seeds():
-        logs = {path.parent.name: tj.read_log(path) for path in files}
-        for name, log in (
-            logs | {"own rules per lag": losses.own_rules_per_lag(seed, _sized(request, 4000, 50))}
-        ).items():
-            yield name, "held-out loss", losses.held_out_losses(log, seed)
+    logs = {path.parent.name: tj.read_log(path) for path in files}
+    for name, log in (logs | {"own rules per lag": losses.own_rules_per_lag(seed, _sized(request, 4000, 50))}).items():
+        yield name, "held-out loss", losses.held_out_losses(log, seed)
 
 
 def _sized(request: Request, full: int, smoke: int) -> int:

@@ -38,6 +38,8 @@ class Request:
     num_seeds: int | None
     flags: frozenset[str]
     data: Path | None = None
+    # For checkpoints, which go once the script has finished.
+    work: Path = Path()
 
     def seeds(self, at_least: int = 1) -> range:
         return range(self.num_seeds or max(self.preset.num_seeds, at_least))
@@ -79,7 +81,7 @@ def run_script(experiment: Callable[[Request], dict[str, Any]], *, takes_data: b
     request = dataclasses.replace(request, out=args.out or default_folder(command))
 
     started = time.perf_counter()
-    with plain_errors(), claim_results_folder(request.out, command):
+    with plain_errors(), claim_results_folder(request.out, command) as work:
         cache_compiled_programs()
         about = {
             "format_version": FORMAT_VERSION,
@@ -87,7 +89,7 @@ def run_script(experiment: Callable[[Request], dict[str, Any]], *, takes_data: b
             "preset": dataclasses.asdict(request.preset),
             "device": jax.devices()[0].device_kind,
         }
-        results = about | experiment(request)
+        results = about | experiment(dataclasses.replace(request, work=work))
         seconds = round(time.perf_counter() - started, 1)
         write_json(request.out / RESULTS, rounded(results | {"seconds": seconds}))
     print(f"Took {seconds:.0f} s. The results and figures are in {request.out}.")

@@ -84,6 +84,14 @@ def test_the_comparison_ranks_the_methods_on_simulated_alarms(tmp_path):
     assert f1["trace-jax"] > f1["Hawkes"] > f1["next-event counts"]
 
 
+def test_the_comparison_finds_a_habits_rules_and_draws_the_calibration(tmp_path):
+    results, _ = run("compare", tmp_path, "--habits")
+    with_rules, without = (row["seeds"][0] for row in results["habits"])
+    assert with_rules["found"] == with_rules["true"] > 0
+    assert without["found"] == without["false"] == 0
+    assert list(tmp_path.rglob("calibration.png"))
+
+
 def test_the_fit_control_orders_its_models_by_fit(tmp_path):
     results, _ = run("fit_control", tmp_path)
     exact, decoder, overfitted = (float(row[results["header"].index("ε̂")]) for row in results["rows"][:3])
