@@ -9,6 +9,7 @@ import pytest
 import trace_jax as tj
 from trace_jax import discovery
 from trace_jax.models.model_folder import load_fit
+from trace_jax.runs.folder import load_run
 from trace_jax.terminal.errors import InputError, MissingFileError
 
 TESTS = Path(__file__).parents[1]
@@ -27,6 +28,11 @@ def test_a_run_serves_as_a_model_also_after_it_is_made_again(first, tmp_path):
     tj.discover(LOG, folder, model_kind="rates")
     assert tj.discover(LOG, tmp_path, model=folder).summary["fit"]["why"].startswith("it was given")
     assert load_fit(tmp_path / "model").fingerprint() == load_fit(folder / "model").fingerprint()
+
+
+def test_a_run_keeps_the_name_of_its_log(first):
+    assert load_run(first[0]).log.file_names == (LOG.name,)
+    assert load_run(TESTS / "runs" / "stored" / "format_2").log.file_names == ()
 
 
 def test_a_run_with_no_model_says_so(first, tmp_path):

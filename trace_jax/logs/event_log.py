@@ -33,6 +33,7 @@ class EventLog:
         time_unit: the unit of `times`: "s" for dates; for plain numbers the user's, or None.
         time_origin: the earliest event's time: ISO 8601 for dates, else the number.
         durations: how long each event lasted, in the same unit, if the log has end times; NaN where one is missing.
+        file_names: the files that were read, without their folders. A data frame has none.
     """
 
     events: Int[np.ndarray, " E"]
@@ -45,6 +46,7 @@ class EventLog:
     columns: Columns = Columns(None, "event", None)  # noqa: RUF009
     unused_columns: tuple[str, ...] = ()
     durations: Float[np.ndarray, " E"] | None = None
+    file_names: tuple[str, ...] = ()
 
     @property
     def num_events(self) -> int:

@@ -1,7 +1,9 @@
 """Reading an event log into ordered sequences."""
 
 import dataclasses
+import os
 from collections.abc import Sequence
+from pathlib import Path
 
 from trace_jax.logs.columns import Wanted, choose_columns
 from trace_jax.logs.database import open_database
@@ -45,4 +47,5 @@ def read_log(
         log = encode(load_events(database, table, chosen), time_unit or None)
     used = {column for columns in chosen for column in columns}
     unused = tuple(name for column, name in enumerate(table.header) if name and column not in used)
-    return dataclasses.replace(log, unused_columns=unused)
+    file_names = (os.fsencode(source.name).decode(errors="replace"),) if isinstance(source, Path) else ()
+    return dataclasses.replace(log, unused_columns=unused, file_names=file_names)

@@ -14,7 +14,7 @@ from trace_jax.runs.summary import Summary
 
 _GRAPH_TEXTS = ("direction", "prior", "reason")
 _LOG_ARRAYS = ("events", "starts", "times", "durations")
-_LOG_TEXTS = ("event_names", "sequence_names", "time_unit", "time_origin", "columns", "unused_columns")
+_LOG_TEXTS = ("event_names", "sequence_names", "time_unit", "time_origin", "columns", "unused_columns", "file_names")
 
 
 def write_scores(path: Path, run: Run) -> None:
@@ -35,7 +35,8 @@ def read_scores(path: Path, summary: Summary) -> Run:
         texts = json.loads(stored["texts"].tobytes())
         if texts.pop("fingerprint") != summary["log_fingerprint"]:
             raise ValueError("it is from another log than summary.json")
-        texts |= {"columns": Columns(*texts["columns"]), "unused_columns": tuple(texts["unused_columns"])}
+        texts["columns"] = Columns(*texts["columns"])
+        texts |= {name: tuple(texts.get(name, ())) for name in ("unused_columns", "file_names")}
         texts |= {name: stored.get(f"log.{name}") for name in ("times", "durations")}
         log = EventLog(stored["log.events"], stored["log.starts"], **texts)
         pairs = ScoredPairs(*(stored[f"pairs.{name}"] for name in ScoredPairs._fields))
