@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from common.measures import Figures, by, calibrated_figures, column, log_log_fit
+from common.options import MODEL_OPTIONS, WORLD_OPTIONS
 from common.script import Request, print_claims, run_script
 from common.study import Study
 from trace_jax import graphs
@@ -24,7 +25,7 @@ def calibration(request: Request) -> dict[str, Any]:
     small = [
         calibrated_figures(request.study(preset, vocab_size=size))
         for preset in ([] if request.exact else small_presets)
-        for size in request.preset.vocab_sizes[1:]
+        for size in request.preset.vocab_sizes[1:] or request.preset.vocab_sizes
     ]
     everything, main = swept + large + small, swept + large
     first_segment = [world for world in swept if world["vocab_size"] in request.preset.vocab_sizes[:2]]
@@ -45,7 +46,7 @@ def calibration(request: Request) -> dict[str, Any]:
         "b1_from_log_size": r_squared(np.log(column(everything, "vocab_size")), column(everything, "b1")),
     }
     claims["fit_error_wins"] = claims["b1_from_fit_error"] - claims["b1_from_log_size"]
-    print_claims("calibration", claims)
+    print_claims(request, "calibration", claims)
     plot_readings(swept, request.preset.headline_size, request.out / "readings.png")
     plot_drift(everything, request.out / "drift.png")
     return {"claims": claims, "bands": BANDS, "worlds": everything}
@@ -95,4 +96,4 @@ def plot_drift(worlds: list[Figures], path: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_script(calibration)
+    run_script(calibration, "vocab_sizes", *WORLD_OPTIONS, *MODEL_OPTIONS)

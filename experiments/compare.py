@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import trace_jax as tj
-from accuracy import alarms, habits, losses, rules, worlds
+from accuracy import alarms, draws, habits, losses, rules, worlds
 from common.script import Request, print_table, rounded, run_script
 from common.store import kept_json
 from trace_jax.synthetic.habits import HABITS
@@ -19,8 +19,10 @@ type Measured = Iterator[tuple[str, str, dict[str, float]]]
 """The data, the method and its figures."""
 
 REAL_LOGS = ("alarms_18v", "alarms_24v", "sepsis")
+DECAYS = {"the paper's world": 1.0, "the flat world": 0.0}
 PARTS = {
     "worlds": "the paper's world and the flat one",
+    "draws": "draws from the model and the weighted CMI, on those worlds",
     "alarms": "alarm logs with a known graph",
     "habits": "simulated logs with the habits of real ones, and real logs shuffled",
     "rules": "planted rules, and independent events",
@@ -31,7 +33,7 @@ PARTS = {
 def compare(request: Request) -> dict[str, Any]:
     if request.data and not any(request.data.glob("*/events.csv")):
         raise InputError(f"--data should hold a folder with events.csv for each log, but {request.data} has none.")
-    measures = {"worlds": _worlds, "alarms": _alarms, "habits": _habits, "rules": _rules, "losses": _losses}
+    measures = dict(zip(PARTS, (_worlds, _draws, _alarms, _habits, _rules, _losses), strict=True))
     results = {}
     for part in [part for part in PARTS if part in request.flags] or PARTS:
         by_row: dict[tuple[str, str], list[dict[str, float]]] = collections.defaultdict(list)
@@ -54,12 +56,18 @@ def _kept(measure: Callable[[Request, int], Measured], request: Request, seed: i
 
 
 def _worlds(request: Request, seed: int) -> Measured:
-    for name, decay in (("the paper's world", 1.0), ("the flat world", 0.0)):
+    for name, decay in DECAYS.items():
         study = request.study(seed=seed, decay=decay)
         yield name, "trace-jax", worlds.default_figures(study, _sized(request, 300_000, 300))
         yield name, "every adjacent pair", worlds.next_event_figures(study)
         if "peer" in request.flags and (seed, decay) == (0, 1):
             yield name, "seq2cause, with labels", worlds.peer_figures(study)
+
+
+def _draws(request: Request, seed: int) -> Measured:
+    for name, decay in DECAYS.items():
+        for method, figures in draws.draw_figures(request.study(seed=seed, decay=decay), _sized(request, 300_000, 300)):
+            yield name, method, figures
 
 
 def _alarms(request: Request, seed: int) -> Measured:

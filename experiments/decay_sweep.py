@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from common.measures import Figures, by, by_lag, calibrated_figures, column, estimator_figures, threshold_ladder
+from common.measures import Figures, at_lag, by, by_lag, calibrated_figures, column, estimator_figures, threshold_ladder
+from common.options import MODEL_OPTIONS
 from common.script import Request, print_claims, run_script
 from common.study import Study
 from trace_jax.report.plots import panels, plot_by_lag
@@ -17,7 +18,7 @@ def decay_sweep(request: Request) -> dict[str, Any]:
     flat, default = groups["0"], groups["1"]
     claims = {
         "lag_one_share": by(worlds, "decay", lambda world: world["true_lag_shares"][0]),
-        "lag_four_recall": by(worlds, "decay", lambda world: world["recall_per_lag"][3]),
+        "lag_four_recall": by(worlds, "decay", lambda world: at_lag(world["recall_per_lag"], 4)),
         "epsilon": by(worlds, "decay", "epsilon"),
         "ladder_fall": by(worlds, "decay", lambda world: world["ladder"][0] / world["ladder"][-1]),
         "flat_density": column(flat, "true_pairs_per_sequence") / column(default, "true_pairs_per_sequence"),
@@ -28,7 +29,7 @@ def decay_sweep(request: Request) -> dict[str, Any]:
         "flat_deficit": by_lag(column(flat, "deficit_mean_kl")),
         "flat_deficit_kl_of_means": by_lag(column(flat, "deficit_kl_of_means")),
     }
-    print_claims("decay_sweep", claims)
+    print_claims(request, "decay_sweep", claims)
     plot(groups, request.out / "decay_sweep.png")
     return {"claims": claims, "worlds": worlds}
 
@@ -53,4 +54,4 @@ def plot(groups: dict[str, list[Figures]], path: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_script(decay_sweep)
+    run_script(decay_sweep, "vocab_size", "horizon", *MODEL_OPTIONS)

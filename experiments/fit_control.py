@@ -4,6 +4,7 @@ from typing import Any
 
 from common import paper
 from common.measures import Figures, all_lag_f1, calibrated_figures, threshold_ladder
+from common.options import MODEL_OPTIONS
 from common.script import Request, print_table, run_script
 from common.study import Study
 from trace_jax import graphs
@@ -38,4 +39,4 @@ def measure(study: Study) -> list[float]:
 
 
 if __name__ == "__main__":
-    run_script(fit_control)
+    run_script(fit_control, "vocab_size", "decay", *MODEL_OPTIONS)

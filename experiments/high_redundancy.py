@@ -3,6 +3,7 @@
 from typing import Any
 
 from common.measures import by_lag, calibrated_figures, column
+from common.options import MODEL_OPTIONS
 from common.script import Request, print_claims, run_script
 from trace_jax.report.plots import panels, plot_by_lag
 
@@ -23,7 +24,7 @@ def high_redundancy(request: Request) -> dict[str, Any]:
         "false_at_lag_two": column(worlds, "false_lag_shares")[:, 1],
         "true_level": by_lag(column(worlds, "true_level_per_lag")),
     }
-    print_claims("high_redundancy", claims)
+    print_claims(request, "high_redundancy", claims)
     with panels(request.out / "high_redundancy.png") as (axes,):
         for kind in ("true", "missed", "false"):
             plot_by_lag(axes, column(worlds, f"{kind}_lag_shares").mean(axis=0), f"{kind} pairs")
@@ -32,4 +33,4 @@ def high_redundancy(request: Request) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    run_script(high_redundancy)
+    run_script(high_redundancy, "vocab_size", "decay", *MODEL_OPTIONS)

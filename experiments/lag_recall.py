@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from common.measures import Figures, by, by_lag, calibrated_figures, column, estimator_figures, threshold_ladder
+from common.measures import Figures, at_lag, by, by_lag, calibrated_figures, column, estimator_figures, threshold_ladder
+from common.options import MODEL_OPTIONS, WORLD_OPTIONS
 from common.script import Request, print_claims, run_script
 from trace_jax.report.plots import panels, plot_by_lag
 
@@ -24,13 +25,13 @@ def lag_recall(request: Request) -> dict[str, Any]:
         "deep_recall": by(worlds, "vocab_size", "deep_recall"),
         "overall_recall": by(worlds, "vocab_size", "test_recall"),
         "lag_one_share": by(worlds, "vocab_size", lambda world: world["true_lag_shares"][0]),
-        "lag_two_level": by(worlds, "vocab_size", lambda world: world["true_level_per_lag"][1]),
+        "lag_two_level": by(worlds, "vocab_size", lambda world: at_lag(world["true_level_per_lag"], 2)),
         "ladder_recall": by_lag(column(ladders, "ladder_recall")),
         "ladder_threshold": by_lag(column(ladders, "ladder")),
-        "atomic_lag_two": {name: recall[:, 1] for name, recall in atomic.items()},
-        "atomic_far_lags": {name: recall[:, 3:].max(axis=1) for name, recall in atomic.items()},
+        "atomic_lag_two": {name: at_lag(recall, 2) for name, recall in atomic.items()},
+        "atomic_far_lags": {name: np.fmax.reduce(recall[:, 3:], 1, initial=np.nan) for name, recall in atomic.items()},
     }
-    print_claims("lag_recall", claims)
+    print_claims(request, "lag_recall", claims)
     if exact := sorted({world["vocab_size"] for world in worlds if world["model"] == "exact"}):
         print(f"The model is the generator itself at V = {', '.join(map(str, exact))}.")
     plot(worlds, ladders, estimators, request.out / "lag_recall.png")
@@ -52,4 +53,4 @@ def plot(worlds: list[Figures], ladders: list[Figures], estimators: dict[str, li
 
 
 if __name__ == "__main__":
-    run_script(lag_recall)
+    run_script(lag_recall, "vocab_sizes", *WORLD_OPTIONS, *MODEL_OPTIONS)

@@ -8,10 +8,13 @@ import numpy as np
 
 from common import paper
 from common.measures import Figures, column, log_log_fit
+from common.options import WORLD_OPTIONS
 from common.script import Request, print_claims, run_script
 from common.study import CONTEXT, LENGTH, Study
 from trace_jax import graphs, synthetic
-from trace_jax.cmi.interventions import contrast_log_odds, draw_particles
+from trace_jax.cmi.engine.chunks import scoring_chunk
+from trace_jax.cmi.interventions import contrast_log_odds, observe
+from trace_jax.cmi.noise import draw_particles
 from trace_jax.graphs import FINE_GRID
 from trace_jax.report.plots import panels
 
@@ -42,7 +45,7 @@ def particle_sweep(request: Request) -> dict[str, Any]:
         "monte_carlo_error": by_count(column(worlds, "monte_carlo_error")),
         "error_against_truth": by_count(column(worlds, "error_against_truth")),
     }
-    print_claims("particle_sweep", claims)
+    print_claims(request, "particle_sweep", claims)
     enough = np.mean(column(worlds, "recommended") >= column(worlds, "saturation"), axis=1)
     print(f"Share of the thresholds where recommend_particles gives enough, for each seed: {enough.round(2)}")
     plot(worlds[0], counts, request.out / "particle_sweep.png")
@@ -93,14 +96,16 @@ def sweep(study: Study, counts: tuple[int, ...]) -> Figures:
 def entropy_and_variance(study: Study, num_particles: int = 32) -> Figures:
     """The median entropies, and the share of the probabilities' variance over particles that is in `b`."""
     (model, params), size, horizon = study.model, study.spec.vocab_size, study.spec.horizon
+    chunk = scoring_chunk(size)
 
     @jax.jit
     def measure(params: Any, world: synthetic.World, key: jax.Array, tokens: jax.Array) -> list[jax.Array]:
         draws = draw_particles(key, num_particles, LENGTH, size)
+        observed = observe(model, params, tokens, None, chunk)
         sides = contrast_log_odds(
-            model, params, tokens, draws, intervention="staircase", context=CONTEXT, depth=horizon, vocab_size=size
+            model, params, observed, draws, intervention="staircase", context=CONTEXT, depth=horizon, chunk_tokens=chunk
         )
-        variances = [jax.nn.sigmoid(side[:, : 1 - horizon]).var(axis=0).sum() for side in sides]
+        variances = [jax.nn.sigmoid(side[:, : LENGTH - CONTEXT - horizon]).var(axis=0).sum() for side in sides]
         logits = model(params, tokens), synthetic.generator(world, tokens)
         return [*variances, *map(synthetic.predictive_entropy, logits)]
 
@@ -130,4 +135,4 @@ def plot(world: Figures, counts: tuple[int, ...], path: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_script(particle_sweep)
+    run_script(particle_sweep, "vocab_size", *WORLD_OPTIONS, "width", "training_sequences")

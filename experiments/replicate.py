@@ -4,6 +4,7 @@ from typing import Any
 
 from common import paper
 from common.measures import Figures, all_lag_f1, by, column, world_figures
+from common.options import MODEL_OPTIONS, WORLD_OPTIONS
 from common.script import Request, print_claims, print_table, run_script
 from trace_jax.graphs import COARSE_GRID, FINE_GRID
 from trace_jax.report.plots import panels
@@ -22,7 +23,7 @@ def headline(request: Request) -> dict[str, Any]:
         axes.axhline(ours["lag_one_baseline_f1"], color="grey", linestyle=":", label="every lag-1 pair, no model")
         axes.axvline(ours["threshold"], color="black", linewidth=0.8, label=f"selected τ = {ours['threshold']:.3g}")
         axes.set(xscale="log", xlabel="threshold τ (nats)", ylabel="mean per-sequence F1", ylim=(0, 1))
-        axes.set_title(f"Staircase, V = {ours['vocab_size']}, lag ≤ 6")
+        axes.set_title(f"Staircase, V = {ours['vocab_size']}, lag ≤ {request.preset.horizon}")
     return ours | {"grid": FINE_GRID}
 
 
@@ -54,7 +55,8 @@ def show_headline(ours: Figures, request: Request) -> None:
     title = (
         f"V = {ours['vocab_size']}, {request.preset.num_sequences:,} test sequences, N = {request.preset.num_particles}"
     )
-    print_table(title, ["", "ours", "paper, V = 1000"], rows)
+    num_columns = 3 if request.is_in_paper() and ours["vocab_size"] == 1000 else 2
+    print_table(title, ["", "ours", "paper"][:num_columns], [row[:num_columns] for row in rows])
     per_lag = [["recall", *(f"{value:.3f}" for value in recall)], ["true pairs", *ours["true_pairs_per_lag"]]]
     print_table("Recall per lag", ["lag", *(str(lag + 1) for lag in range(len(recall)))], per_lag)
 
@@ -75,17 +77,25 @@ def table_1(request: Request) -> dict[str, Any]:
         "fixed_f1": by(worlds, "context", "fixed_f1"),
         "seed_gap": max(max(seeds) - min(seeds) for seeds in by(worlds, "context", "test_f1").values()),
     }
-    print_claims("table_1", claims)
+    print_claims(request, "table_1", claims)
     with panels(request.out / "table_1.png") as (axes,):
         for world in worlds:
             style = "o-" if world["context"] == 6 else "x--"
             axes.plot(COARSE_GRID, world["test_curve"], style, label=f"c = {world['context']}, seed {world['seed']}")
         fixed = column(worlds, "fixed_f1")
         axes.plot([paper.FIXED_THRESHOLD] * len(fixed), fixed, "k*", label="every lag scored")
-        axes.set(xscale="log", xlabel="threshold τ (nats)", ylabel="test F1, lag ≤ 6", ylim=(0, 1))
+        axes.set(
+            xscale="log", xlabel="threshold τ (nats)", ylabel=f"test F1, lag ≤ {request.preset.horizon}", ylim=(0, 1)
+        )
     first = {name: worlds[0][name] for name in ("test_f1", "threshold")}
     return first | {"claims": claims, "grid": COARSE_GRID, "worlds": worlds}
 
 
 if __name__ == "__main__":
-    run_script(replicate, table="the paper's Table 1: two seeds, two contexts, and τ = 3e-5")
+    run_script(
+        replicate,
+        "vocab_size",
+        *WORLD_OPTIONS,
+        *MODEL_OPTIONS,
+        table="the paper's Table 1: two seeds, two contexts, and τ = 3e-5",
+    )

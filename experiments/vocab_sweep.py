@@ -1,7 +1,6 @@
 """The paper's Table 2: how the selected threshold and its F1 move with the vocabulary's size V."""
 
 import itertools
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from common import paper
 from common.duration import forecast
 from common.measures import Figures, all_lag_f1, by, column, log_log_fit, world_figures
+from common.options import MODEL_OPTIONS, WORLD_OPTIONS
 from common.script import Request, print_claims, print_table, run_script
 from trace_jax.graphs import FINE_GRID, MARGIN
 from trace_jax.report.plots import panels
@@ -31,9 +31,9 @@ def vocab_sweep(request: Request) -> dict[str, Any]:
     large = list(map(world_figures, request.large_studies())) if extended else []
     claims = table_claims(worlds) | (extended_claims(worlds, companion, large) if extended else {})
     if extended:
-        print_claims("vocab_sweep", claims)
+        print_claims(request, "vocab_sweep", claims)
     show_table(claims, request)
-    plot(worlds, companion, large, request.out / "vocab_sweep.png")
+    plot(worlds, companion, large, request)
     arms = {"worlds": worlds, "companion_worlds": companion, "large_worlds": large}
     return {"exponent": claims["exponent"], "claims": claims, "grid": FINE_GRID, **arms}
 
@@ -100,17 +100,23 @@ def show_table(claims: Figures, request: Request) -> None:
         ours = (
             "/".join(format(value, form) for value in np.ravel(claims[name][size])) for name, form in columns.values()
         )
-        rows += [[size, "ours", *ours], ["", "paper", *(theirs[name].paper_text(size) for name, _ in columns.values())]]
+        rows.append([size, "ours", *ours])
+        if request.is_in_paper(int(size)):
+            rows.append(["", "paper", *(theirs[name].paper_text(size) for name, _ in columns.values())])
     print_table("Table 2", ["V", "", *columns], rows)
-    print(f"τ̃* ∝ V^b with b = {claims['exponent']:.3f}; the paper has {theirs['exponent'].paper_text()}.")
+    if np.isfinite(claims["exponent"]):
+        beside = f"; the paper has {theirs['exponent'].paper_text()}" * request.is_in_paper()
+        print(f"τ̃* ∝ V^b with b = {claims['exponent']:.3f}{beside}.")
     count, particles = request.preset.num_all_lag_sequences, request.preset.num_particles
-    print(f"F1 at C/V scores every lag of {count} sequences with N = {particles}; the paper has N = 128.")
+    beside = "; the paper has N = 128" * (len(rows) > len(claims["test_f1"]))
+    print(f"F1 at C/V scores every lag of {count} sequences with N = {particles}{beside}.")
 
 
-def plot(worlds: list[Figures], companion: list[Figures], large: list[Figures], path: Path) -> None:
-    def theirs(name: str) -> tuple[list[int], list[float]]:
+def plot(worlds: list[Figures], companion: list[Figures], large: list[Figures], request: Request) -> None:
+    def plot_theirs(axes: Any, name: str, style: str, label: str) -> None:
         ranges = paper.claims("vocab_sweep")[name].ranges
-        return list(map(int, ranges)), [sum(ends) / 2 for ends in ranges.values()]
+        if shared := [size for size in request.preset.vocab_sizes if request.is_in_paper(size)]:
+            axes.plot(shared, [sum(ranges[str(size)]) / 2 for size in shared], style, linewidth=0.8, label=label)
 
     sizes, fit = np.unique(column(worlds + large, "vocab_size")), threshold_fit(worlds)
     arms = {
@@ -118,21 +124,28 @@ def plot(worlds: list[Figures], companion: list[Figures], large: list[Figures], 
         "s": ("ours, exact model", [world for world in large if world["model"] == "exact"]),
         "^": ("ours, fixed scale", companion),
     }
-    with panels(path, 2) as (left, right):
+    with panels(request.out / "vocab_sweep.png", 2) as (left, right):
         for axes, name in [(left, "refined_threshold"), (right, "test_f1")]:
             for marker, (label, arm) in arms.items():
                 if arm:
                     axes.plot(column(arm, "vocab_size"), column(arm, name), marker, fillstyle="none", label=label)
-            axes.plot(*theirs(name), "kx--", linewidth=0.8, label="paper")
+            plot_theirs(axes, name, "kx--", "paper")
             axes.set(xscale="log", xlabel="vocabulary size V")
             axes.set_xticks(sizes, map(str, sizes))
-        left.plot(sizes, 10 ** np.polyval(fit, np.log10(sizes)), color="C0", label=f"our power law, b = {fit[0]:.2f}")
+        if np.isfinite(fit[0]):
+            left.plot(sizes, 10 ** np.polyval(fit, np.log10(sizes)), "C0", label=f"our power law, b = {fit[0]:.2f}")
         left.axhline(MARGIN / 2, color="grey", linestyle=":", label="δ / 2")
         left.set(yscale="log", ylabel="selected threshold τ̃* (nats)")
         right.plot(column(worlds, "vocab_size"), column(worlds, "f1_at_c_over_v"), "C3.", label="ours at τ = C/V")
-        right.plot(*theirs("f1_at_c_over_v"), "C3x--", linewidth=0.8, label="paper at τ = C/V")
+        plot_theirs(right, "f1_at_c_over_v", "C3x--", "paper at τ = C/V")
         right.set(ylabel="test F1", ylim=(0, 1))
 
 
 if __name__ == "__main__":
-    run_script(vocab_sweep, extended="add the fixed-scale companion arm, and V = 5000, 10,000 and 20,000")
+    run_script(
+        vocab_sweep,
+        "vocab_sizes",
+        *WORLD_OPTIONS,
+        *MODEL_OPTIONS,
+        extended="add the fixed-scale companion arm, and V = 5000, 10,000 and 20,000",
+    )

@@ -6,6 +6,8 @@ import pytest
 
 # Two devices, so that every test of score_sequences also tests its sharding.
 jax.config.update("jax_num_cpu_devices", 2)
+# Users turn this on for their own code, and then it holds for ours.
+jax.config.update("jax_numpy_rank_promotion", "raise")
 
 
 def pytest_addoption(parser):

@@ -28,9 +28,10 @@ def empty_folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page, "python") and page != "devices.md"])
-def test_the_python_examples_run(page):
-    Path("my-llama").mkdir()
-    write_llama(Path("my-llama"))
+def test_the_python_examples_run(page, monkeypatch):
+    Path("hub").mkdir()
+    write_llama(Path("hub"), {"vocab_size": 7000})
+    monkeypatch.setattr("huggingface_hub.snapshot_download", lambda name, **_: "hub")
     exec(examples(page, "python"), {"__name__": __name__})
 
 

@@ -24,8 +24,8 @@ def write_llama(folder, changes=None, dtype=np.float32, shards=1):
     layer |= {"self_attn.q_proj": (queries, 16), "self_attn.k_proj": (keys, 16), "self_attn.v_proj": (keys, 16)}
     layer |= {"mlp.gate_proj": (24, 16), "mlp.up_proj": (24, 16), "mlp.down_proj": (16, 24)}
     shapes = {f"model.layers.{index}.{name}": shape for index in range(2) for name, shape in layer.items()}
-    shapes |= {"model.embed_tokens": (13, 16), "model.norm": (16,)}
-    shapes |= {} if config.get("tie_word_embeddings") else {"lm_head": (13, 16)}
+    shapes |= {"model.embed_tokens": (config["vocab_size"], 16), "model.norm": (16,)}
+    shapes |= {} if config.get("tie_word_embeddings") else {"lm_head": (config["vocab_size"], 16)}
     rng = np.random.default_rng(0)
     weights = {
         f"{name}.weight": rng.normal(len(shape) == 1, 0.3, shape).astype(dtype) for name, shape in shapes.items()

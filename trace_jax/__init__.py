@@ -7,6 +7,7 @@ __lazy_modules__ = [
     "trace_jax.decoder",
     "trace_jax.discovery",
     "trace_jax.logs",
+    "trace_jax.report.result_plot",
     "trace_jax.runs.explain",
     "trace_jax.runs.floods",
     "trace_jax.runs.folder",
@@ -15,10 +16,19 @@ __lazy_modules__ = [
 ]
 
 from trace_jax import graphs, synthetic
-from trace_jax.cmi import CMIResult, SharedPrefixModel, atomic_cmi, score_sequences, staircase_cmi
+from trace_jax.cmi import (
+    CMIResult,
+    SharedPrefixModel,
+    atomic_cmi,
+    check_model,
+    recurrent,
+    score_sequences,
+    staircase_cmi,
+)
 from trace_jax.decoder import Decoder, LagDecoder, TrainingPlan, load_pretrained, save_pretrained, train_decoder
 from trace_jax.discovery import discover, fit
 from trace_jax.logs import read_log
+from trace_jax.report.result_plot import plot
 from trace_jax.runs.explain import explain
 from trace_jax.runs.floods import find_floods as floods
 from trace_jax.runs.folder import load_run
@@ -35,6 +45,7 @@ __all__ = [
     "TraceError",
     "TrainingPlan",
     "atomic_cmi",
+    "check_model",
     "discover",
     "explain",
     "fit",
@@ -42,7 +53,9 @@ __all__ = [
     "graphs",
     "load_pretrained",
     "load_run",
+    "plot",
     "read_log",
+    "recurrent",
     "save_pretrained",
     "score_run",
     "score_sequences",

@@ -96,6 +96,12 @@ def by_lag(rows: np.ndarray) -> dict[str, list[float]]:
     return {str(lag): list(values) for lag, values in enumerate(zip(*rows, strict=True), 1)}
 
 
+def at_lag(rows: Any, lag: int) -> Any:
+    """One lag of per-lag figures; NaN where the world's horizon is shorter."""
+    rows = np.asarray(rows, float)
+    return rows[..., lag - 1] if lag <= rows.shape[-1] else np.full(rows.shape[:-1], np.nan)
+
+
 def column(worlds: Iterable[Figures], name: str) -> np.ndarray:
     return np.array([world[name] for world in worlds])
 

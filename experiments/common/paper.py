@@ -19,6 +19,7 @@ SLACK = {"score": 0.03, "share": 0.05, "slope": 0.1, "decades": 0.5, "count": 2.
 FACTOR = 1.5
 
 COMPARISON_HEADER = ("claim", "case", "paper", "ours", "verdict")
+OWN_HEADER = ("figure", "case", "ours")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,11 +45,11 @@ class Claim:
         """The case, the paper's figure, ours and the verdict. Every seed must agree with the paper."""
         rows = []
         for label, (low, high) in self.ranges.items():
-            values = np.ravel(np.array(_labelled(ours).get(label), float))
+            values = _values(_labelled(ours).get(label))
             if np.isnan(values).all():
                 shown, verdict = "", "not run at this scale"
             else:
-                shown = " / ".join(f"{value:.3g}" for value in values)
+                shown = _text(values)
                 verdict = "reproduced" if self._agrees(values, low, high) else "differs"
             rows.append((f"{self.per} {label}".strip(), self.paper_text(label), shown, verdict))
         return rows
@@ -73,6 +74,24 @@ def comparison(result: str, ours: dict[str, Any]) -> list[tuple[str, ...]]:
         for name, claim in claims(result).items()
         for number, row in enumerate(claim.rows(ours.get(name)))
     ]
+
+
+def ours_alone(result: str, ours: dict[str, Any]) -> list[tuple[str, ...]]:
+    """The rows under `OWN_HEADER`: every figure that could be measured."""
+    return [
+        (claim.text, f"{claim.per} {label}".strip(), _text(_values(value)))
+        for name, claim in claims(result).items()
+        for label, value in _labelled(ours.get(name)).items()
+        if not np.isnan(_values(value)).all()
+    ]
+
+
+def _values(figure: Any) -> np.ndarray:
+    return np.ravel(np.array(figure, float))
+
+
+def _text(values: np.ndarray) -> str:
+    return " / ".join(f"{value:.3g}" for value in values)
 
 
 def _labelled(value: Any) -> dict[str, Any]:

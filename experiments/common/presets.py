@@ -16,14 +16,20 @@ class Recipe:
     num_sequences: int
     plan: TrainingPlan
 
+    def resized(self, width: int | None = None, num_sequences: int | None = None) -> "Recipe":
+        """The MLP keeps its ratio to the width, and training its number of passes over the data."""
+        width, num_sequences = width or self.width, num_sequences or self.num_sequences
+        num_steps = max(self.plan.num_steps * num_sequences // self.num_sequences, 1)
+        plan = dataclasses.replace(self.plan, num_steps=num_steps)
+        return Recipe(width, self.num_layers, self.mlp_width * width // self.width, num_sequences, plan)
+
     def shrunk(self, factor: int) -> "Recipe":
         """A narrower decoder on a quarter of the data: a worse fit of the same world."""
-        plan = dataclasses.replace(self.plan, num_steps=self.plan.num_steps // 4)
-        return Recipe(self.width // factor, self.num_layers, self.mlp_width // factor, self.num_sequences // 4, plan)
+        return self.resized(max(self.width // factor // 8, 1) * 8, self.num_sequences // 4)
 
     def overfitted(self) -> "Recipe":
         """The same decoder after four passes over a sixteenth of the data: it learns noise, as a larger one might."""
-        plan = dataclasses.replace(self.plan, num_steps=self.plan.num_steps // 4, num_evaluations=1)
+        plan = dataclasses.replace(self.plan, num_steps=max(self.plan.num_steps // 4, 1), num_evaluations=1)
         return dataclasses.replace(self, num_sequences=self.num_sequences // 16, plan=plan)
 
     def decoder(self, vocab_size: int) -> Decoder:
@@ -57,6 +63,8 @@ class Preset:
     large_vocab_sizes: tuple[int, ...] = (5000, 10_000, 20_000)
     largest_trained: int = 20_000
     headline_size: int = 1000
+    horizon: int = 6
+    decay: float = 1.0
     decays: tuple[float, ...] = (1.0, 0.3, 0.1, 0.0)
     particle_counts: tuple[int, ...] = (2, 4, 8, 16, 32, 64, 128, 256, 512)
 

@@ -17,6 +17,7 @@ from rich.console import Console
 from rich.table import Table
 
 from common import paper
+from common.options import add_options, as_words, changed_preset, given_options
 from common.presets import PRESETS, Preset
 from common.study import CONTEXT, Study, WorldSpec
 from trace_jax.storage.cache import cache_compiled_programs
@@ -40,12 +41,23 @@ class Request:
     data: Path | None = None
     # For checkpoints, which go once the script has finished.
     work: Path = Path()
+    # The options that changed the preset.
+    given: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+    def is_in_paper(self, vocab_size: int | None = None) -> bool:
+        """Whether the paper studied these worlds, or with `vocab_size` that one of them."""
+        theirs, ours = PRESETS["paper"], self.preset
+        sizes = {"vocab_size": theirs.headline_size, "vocab_sizes": theirs.vocab_sizes}
+        same_sizes = all(self.given.get(name, value) == value for name, value in sizes.items())
+        has_size = same_sizes if vocab_size is None else vocab_size in theirs.vocab_sizes
+        return has_size and (ours.horizon, ours.decay) == (theirs.horizon, theirs.decay)
 
     def seeds(self, at_least: int = 1) -> range:
         return range(self.num_seeds or max(self.preset.num_seeds, at_least))
 
     def study(self, preset: Preset | None = None, context: int = CONTEXT, **world: Any) -> Study:
-        spec = WorldSpec(**{"vocab_size": self.preset.headline_size} | world)
+        spec = WorldSpec(self.preset.headline_size, horizon=self.preset.horizon, decay=self.preset.decay)
+        spec = dataclasses.replace(spec, **world)
         exact = self.exact or spec.vocab_size > self.preset.largest_trained
         return Study(spec, preset or self.preset, exact=exact, context=context)
 
@@ -54,12 +66,18 @@ class Request:
         return [self.study(vocab_size=size, seed=seed) for seed in self.seeds() for size in self.preset.vocab_sizes]
 
     def large_studies(self) -> Iterator[Study]:
-        """One seed each, and one at a time: the largest table takes 1.6 GB."""
-        return (self.study(self.preset.for_side_study(), vocab_size=size) for size in self.preset.large_vocab_sizes)
+        """One seed each, and one at a time: the largest table takes 1.6 GB. A user's own sizes get none added."""
+        sizes = () if "vocab_sizes" in self.given else self.preset.large_vocab_sizes
+        return (self.study(self.preset.for_side_study(), vocab_size=size) for size in sizes)
 
 
-def run_script(experiment: Callable[[Request], dict[str, Any]], *, takes_data: bool = False, **flags: str) -> None:
-    """Parses the command line, runs the experiment and writes its results.json. `flags` maps names to help."""
+def run_script(
+    experiment: Callable[[Request], dict[str, Any]], *options: str, takes_data: bool = False, **flags: str
+) -> None:
+    """Parses the command line, runs the experiment and writes its results.json.
+
+    `options` are the changes to the preset that apply to this script. `flags` maps its own switches to their help.
+    """
     parser = argparse.ArgumentParser(description=sys.modules[experiment.__module__].__doc__)
     default_out = Path("results") / experiment.__name__
     parser.add_argument("--preset", choices=PRESETS, default="cpu", help="the experiment's size (default: cpu)")
@@ -70,13 +88,13 @@ def run_script(experiment: Callable[[Request], dict[str, Any]], *, takes_data: b
     parser.add_argument("--seeds", type=int, help="how many seeds a table or sweep runs (default: the preset's)")
     for flag, meaning in flags.items():
         parser.add_argument(f"--{flag}", action="store_true", help=meaning)
+    add_options(parser, options)
     args = parser.parse_args()
     if args.seeds is not None and args.seeds < 1:
         parser.error("--seeds must be at least 1")
-    given = frozenset(flag for flag in flags if getattr(args, flag))
-    request = Request(
-        PRESETS[args.preset], default_out, args.model == "exact", args.seeds, given, getattr(args, "data", None)
-    )
+    switches, given = frozenset(flag for flag in flags if getattr(args, flag)), given_options(args, options)
+    preset, data = changed_preset(PRESETS[args.preset], given), getattr(args, "data", None)
+    request = Request(preset, default_out, args.model == "exact", args.seeds, switches, data, given=given)
     command = _command(experiment.__name__, request)
     request = dataclasses.replace(request, out=args.out or default_folder(command))
 
@@ -115,15 +133,18 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
     Console(markup=False, highlight=False, width=200).print(table)
 
 
-def print_claims(result: str, ours: dict[str, Any]) -> None:
-    print_table("Beside the paper", paper.COMPARISON_HEADER, paper.comparison(result, ours))
+def print_claims(request: Request, result: str, ours: dict[str, Any]) -> None:
+    if request.is_in_paper():
+        print_table("Beside the paper", paper.COMPARISON_HEADER, paper.comparison(result, ours))
+    else:
+        print_table("The paper has no figures for these worlds", paper.OWN_HEADER, paper.ours_alone(result, ours))
 
 
 def _command(name: str, request: Request) -> str:
     options = [f"--{flag}" for flag in sorted(request.flags)] + [f"--preset {request.preset.name}"]
     options += [f"--seeds {request.num_seeds}"] * bool(request.num_seeds) + ["--model exact"] * request.exact
     options += [f"--data {request.data.name}"] if request.data else []
-    return " ".join([f"python experiments/{name}.py", *options])
+    return " ".join([f"python experiments/{name}.py", *options, *as_words(request.given)])
 
 
 def rounded(value: Any) -> Any:

@@ -21,7 +21,7 @@ from common.store import entry_name, kept_json, kept_scores
 from trace_jax import graphs, synthetic
 from trace_jax.decoder import next_event_loss
 from trace_jax.storage.cache import cache_folder
-from trace_jax.storage.files import read_json, write_json
+from trace_jax.storage.files import discard, read_json, write_json
 
 type Split = Literal["validation", "test"]
 type Scored = tuple[np.ndarray, list[tj.CMIResult], list[np.ndarray]]
@@ -163,10 +163,10 @@ class Study:
         self._say(f"training on {recipe.num_sequences:,} sequences")
         decoder = recipe.decoder(self.spec.vocab_size)
         data = self._sample("training", recipe.num_sequences), self.sequences("validation")
-        checkpoint = self.model_folder / f"training-{self.preset.num_sequences}.npz"
+        checkpoint = self.model_folder / f"training-{self.preset.num_sequences}"
         trained = tj.train_decoder(decoder, self.key("decoder"), *data, recipe.plan, checkpoint=checkpoint)
         tj.save_pretrained(self.model_folder / "model", decoder, trained.params)
-        checkpoint.unlink(missing_ok=True)
+        discard(checkpoint)
 
     def _sample(self, purpose: str, count: int) -> np.ndarray:
         return np.asarray(synthetic.sample_sequences(self.world, self.key(purpose), count, LENGTH))

@@ -1,7 +1,7 @@
 """trace-jax against `seq2cause`, with the same weights, sequences and number of particles."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
@@ -9,15 +9,15 @@ import numpy as np
 from seq2cause.adapters import HFModelAdapter
 from seq2cause.diagnostics import compute_cmi_matrix, compute_cmi_matrix_sparse
 
-from speed.timing import Measure, timed
+from speed.timing import Measure, in_turns, median_measure
 from speed.torch_llama import on_each, twin
 from speed.workload import CONTEXT, MAX_LAG, Llama, Workload
-from trace_jax.terminal.errors import InputError, TraceError
+from trace_jax.terminal.errors import TraceError
 
 # The peer's sparse path needs a context longer than the lag, so both sides get that one there.
 SPARSE_CONTEXT = MAX_LAG + 1
 STRATEGIES = {"staircase": "full", "atomic": "atomic"}
-CPU_SEQUENCES, ACCELERATOR_SEQUENCES = 8, 256
+CPU_SEQUENCES, ACCELERATOR_SEQUENCES = 16, 256
 AGREEMENT_PARTICLES = 128
 AGREEMENT_LENGTH = 16
 AGREEMENT_LIMIT = 1.4
@@ -34,17 +34,6 @@ def peer(work: Workload) -> Iterator[Measure]:
         yield Measure(name, ratio, "×", f"≤ {AGREEMENT_LIMIT}")
     for llama in work.llamas:
         yield from _speedups(work, llama)
-
-
-def h100(work: Workload) -> Iterator[Measure]:
-    """The paper's workload in bfloat16. The peer scores one sequence a call, so a few give its rate."""
-    sizes, llama = work.sizes, work.llamas[-1].at("bfloat16")
-    if jax.default_backend() == "cpu" and sizes.num_gpu_sequences > CPU_SEQUENCES:
-        raise InputError("The h100 row would take hours on a CPU. Run it on a GPU, or try it with --preset smoke.")
-    race = _Race(work, llama, sizes.many_particles, sizes.num_gpu_sequences)
-    name = f"{sizes.num_gpu_sequences:,} sequences, N = {sizes.many_particles}, {llama.name}, bfloat16"
-    yield Measure(name, race.ours() * sizes.num_gpu_sequences, "s", "≤ 5 on an H100")
-    yield Measure(f"{name}: against the sparse path", race.sparse() / race.ours(context=SPARSE_CONTEXT), "×", "≥ 10")
 
 
 def disagreement(work: Workload, intervention: str) -> float:
@@ -72,15 +61,13 @@ def disagreement(work: Workload, intervention: str) -> float:
 def _speedups(work: Workload, llama: Llama) -> Iterator[Measure]:
     sizes = work.sizes
     count = CPU_SEQUENCES if jax.default_backend() == "cpu" else ACCELERATOR_SEQUENCES
-    race, name = _Race(work, llama, sizes.num_particles, count), f"{llama.name}, N = {sizes.num_particles}"
-    dense = {intervention: race.dense(intervention) for intervention in STRATEGIES}
-    sparse = race.sparse() / race.ours(context=SPARSE_CONTEXT)
-    yield Measure(f"{name}: lag ≤ 6 against the sparse path (the same pairs)", sparse, "×", "≥ 6")
-    full = dense["staircase"] / race.ours()
-    yield Measure(f"{name}: lag ≤ 6 against the full path (which scores every lag)", full, "×", "≥ 15")
-    for intervention, seconds in dense.items():
-        ours = race.ours(count // 4, intervention=intervention, max_lag=None)
-        yield Measure(f"{name}: {intervention}, all lags on both sides", seconds / ours, "×", "≥ 2.5")
+    race, name = Race(work, llama, sizes.num_particles, count), f"{llama.name}, N = {sizes.num_particles}"
+    sparse, full = race.against_sparse(), race.against_dense("staircase", count)
+    yield median_measure(f"{name}: lag ≤ 6 against the sparse path (the same pairs)", sparse, "×", "≥ 15")
+    yield median_measure(f"{name}: lag ≤ 6 against the full path (which scores every lag)", full, "×")
+    for intervention in STRATEGIES:
+        ratios = race.against_dense(intervention, count // 4, max_lag=None)
+        yield median_measure(f"{name}: {intervention}, all lags on both sides", ratios, "×")
 
 
 def _their_cmi(model: Any, sequences: np.ndarray, num_particles: int, intervention: str) -> np.ndarray:
@@ -88,26 +75,25 @@ def _their_cmi(model: Any, sequences: np.ndarray, num_particles: int, interventi
     return on_each(lambda tokens: compute_cmi_matrix(model, tokens, CONTEXT, num_particles, strategy), sequences)
 
 
-class _Race:
-    """Each side's seconds per sequence, after a first call that is not counted."""
+class Race:
+    """How many times as long the peer takes for a sequence, in each round. It scores one a call, so a few do."""
 
     def __init__(self, work: Workload, llama: Llama, num_particles: int, count: int) -> None:
         self.llama, self.num_particles, self.repeats = llama, num_particles, work.sizes.repeats
         self.sequences, self.few = work.random_sequences(count), work.random_sequences(work.sizes.num_peer_sequences)
         self.model = HFModelAdapter(twin(llama))
 
-    def ours(self, count: int | None = None, **options: Any) -> float:
-        call = functools.partial(self.llama.score, num_particles=self.num_particles, **options)
-        return self._seconds(call, self.sequences[:count])
+    def against_dense(self, intervention: str, count: int, **options: Any) -> np.ndarray:
+        theirs = functools.partial(_their_cmi, self.model, self.few, self.num_particles, intervention)
+        return self._ratios(theirs, self.sequences[:count], intervention=intervention, **options)
 
-    def dense(self, intervention: str) -> float:
-        return self._seconds(lambda few: _their_cmi(self.model, few, self.num_particles, intervention), self.few)
-
-    def sparse(self) -> float:
+    def against_sparse(self) -> np.ndarray:
         def call(tokens: Any) -> Any:
             return compute_cmi_matrix_sparse(self.model, tokens, SPARSE_CONTEXT, MAX_LAG, self.num_particles)
 
-        return self._seconds(functools.partial(on_each, call), self.few)
+        return self._ratios(functools.partial(on_each, call, self.few), self.sequences, context=SPARSE_CONTEXT)
 
-    def _seconds(self, call: Any, sequences: np.ndarray) -> float:
-        return timed(lambda: call(sequences), self.repeats).seconds / len(sequences)
+    def _ratios(self, theirs: Callable[[], Any], sequences: np.ndarray, **options: Any) -> np.ndarray:
+        ours = functools.partial(self.llama.score, sequences, num_particles=self.num_particles, **options)
+        their_seconds, our_seconds = in_turns([theirs, ours], self.repeats)
+        return their_seconds / len(self.few) / (our_seconds / len(sequences))

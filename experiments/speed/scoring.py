@@ -7,31 +7,53 @@ from typing import Any
 import jax
 import numpy as np
 
-from speed.timing import Measure, matmul_rate, peak_memory, timed
-from speed.workload import Llama, Workload
+from speed.timing import Measure, in_turns, matrix_product, median_measure, peak_memory, timed, timed_once
+from speed.workload import MAX_LAG, PEER_PACKAGES, Llama, Workload, missing_packages
 from trace_jax.cmi.precision import matrix_dtype
 from trace_jax.graphs import MARGIN
+from trace_jax.terminal.errors import InputError
+
+MOST_CPU_SEQUENCES = 8
 
 
 def scoring(work: Workload) -> Iterator[Measure]:
     """The staircase to lag 6, in float32, and also in bfloat16 where that is the device's default."""
     sizes = work.sizes
     for precision in dict.fromkeys(["float32", matrix_dtype("auto").name]):
-        rate = matmul_rate(precision)
-        yield Measure(f"plain matrix product, {precision}", rate / 1e9, "GFLOP/s")
+        product, product_flops = matrix_product(precision)
+        rates = product_flops / in_turns([product], sizes.repeats)[0]
+        yield median_measure(f"plain matrix product, {precision}", rates / 1e9, "GFLOP/s")
         for llama in work.llamas:
             # The number of sequences follows the device's speed, so the run is short on any device.
-            flops = _token_flops(llama) * sizes.num_particles * sizes.length * 6
-            count = int(np.clip(sizes.seconds * rate / flops / 2, 1, sizes.most_sequences))
-            call = functools.partial(llama.at(precision).score, work.random_sequences(count))
-            timing = timed(functools.partial(call, num_particles=sizes.num_particles), sizes.repeats)
-            tokens = sum(sizes.num_particles * result.tested.sum() + sizes.length for result in timing.result)
+            flops = _token_flops(llama) * sizes.num_particles * sizes.length * MAX_LAG
+            count = int(np.clip(sizes.seconds * rates.max() / flops / 2, 1, sizes.most_sequences))
+            sequences = work.random_sequences(count)
+            call = functools.partial(llama.at(precision).score, sequences, num_particles=sizes.num_particles)
+            first, results = timed_once(call)
+            seconds, reference = in_turns([call, product], sizes.repeats)
+            tokens = sum(sizes.num_particles * result.tested.sum() + sizes.length for result in results)
             name, target = f"{llama.name}, {precision}, N = {sizes.num_particles}", "≥ 75" * (llama is work.llamas[-1])
-            yield Measure(f"{name}: speed", count / timing.seconds, "sequences/s")
-            yield Measure(f"{name}: compilation", timing.compile_seconds, "s")
-            share = tokens * _token_flops(llama) / timing.seconds / rate
-            yield Measure(f"{name}: useful share of the matrix rate", 100 * share, "%", target)
+            yield median_measure(f"{name}: speed", count / seconds, "sequences/s")
+            yield Measure(f"{name}: compilation", max(first - seconds.min(), 0), "s")
+            shares = tokens * _token_flops(llama) / seconds / (product_flops / reference)
+            yield median_measure(f"{name}: useful share of the matrix rate", 100 * shares, "%", target)
     yield Measure("peak memory", peak_memory() / 1e9, "GB")
+
+
+def h100(work: Workload) -> Iterator[Measure]:
+    """The paper's workload in bfloat16, and beside the peer where that is installed."""
+    sizes, llama = work.sizes, work.llamas[-1].at("bfloat16")
+    if jax.default_backend() == "cpu" and sizes.num_gpu_sequences > MOST_CPU_SEQUENCES:
+        raise InputError("The h100 row would take hours on a CPU. Run it on a GPU, or try it with --preset smoke.")
+    sequences = work.random_sequences(sizes.num_gpu_sequences)
+    (seconds,) = in_turns([lambda: llama.score(sequences, num_particles=sizes.many_particles)], sizes.repeats)
+    name = f"{len(sequences):,} sequences, N = {sizes.many_particles}, {llama.name}, bfloat16"
+    yield median_measure(name, seconds, "s", "≤ 3 on an H100")
+    if not missing_packages(PEER_PACKAGES):
+        from speed.peer import Race
+
+        ratios = Race(work, llama, sizes.many_particles, len(sequences)).against_sparse()
+        yield median_measure(f"{name}: against the sparse path", ratios, "×", "≥ 20")
 
 
 def sampling(work: Workload) -> Iterator[Measure]:
@@ -56,5 +78,5 @@ def scaling(work: Workload) -> Iterator[Measure]:
 
 def _token_flops(llama: Llama) -> int:
     """The weight matrices alone: attention's own products, padding and lookups do not count as useful."""
-    matrices = sum(leaf.size for leaf in jax.tree.leaves(llama.params) if leaf.ndim == 2)
-    return 2 * (matrices - llama.decoder.vocab_size * llama.decoder.width)
+    weights = jax.tree.leaves_with_path(llama.params)
+    return 2 * sum(leaf.size for path, leaf in weights if path[-1].key in ("kernel", "head", "mlp_hidden"))

@@ -2,20 +2,25 @@
 
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Float
+
+NUM_PRODUCTS = 12
 
 
 class Measure(NamedTuple):
-    """One figure, with the target that the project sets for it, if any."""
+    """One figure, with the project's target for it, and its lowest and highest round, where it has those."""
 
     name: str
     value: float
     unit: str
     target: str = ""
+    spread: tuple[float, float] | None = None
 
 
 class Timing(NamedTuple):
@@ -38,14 +43,23 @@ def timed(call: Callable[[], Any], repeats: int) -> Timing:
     return Timing(best, max(first - best, 0.0), result)
 
 
-def matmul_rate(dtype: Any) -> float:
-    """FLOP/s of a plain large matrix product on one device, times the number of local devices."""
+def in_turns(calls: Sequence[Callable[[], Any]], rounds: int) -> Float[np.ndarray, "calls rounds"]:
+    """Seconds, after one round that is not counted. Taking turns gives each call the same share of a noisy machine."""
+    return np.array([[timed_once(call)[0] for call in calls] for _ in range(rounds + 1)])[1:].T
+
+
+def median_measure(name: str, values: Float[np.ndarray, " rounds"], unit: str, target: str = "") -> Measure:
+    return Measure(name, float(np.median(values)), unit, target, (float(values.min()), float(values.max())))
+
+
+def matrix_product(dtype: Any) -> tuple[Callable[[], Any], float]:
+    """Some plain large products on one device, and their FLOPs times the number of local devices."""
     size = 2048 if jax.default_backend() == "cpu" else 8192
     matrix = jax.random.normal(jax.random.key(0), (size, size), dtype)
     product = jax.jit(lambda matrix: jnp.matmul(matrix, matrix, precision="highest"))
     # Several CPU devices share the same cores.
     devices = 1 if jax.default_backend() == "cpu" else jax.local_device_count()
-    return devices * 2 * size**3 / timed(lambda: product(matrix), 5).seconds
+    return lambda: [product(matrix) for _ in range(NUM_PRODUCTS)], NUM_PRODUCTS * devices * 2 * size**3
 
 
 def peak_memory() -> float:

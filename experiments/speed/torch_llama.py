@@ -34,6 +34,9 @@ def fresh_twin(decoder: tj.Decoder) -> Any:
             "num_hidden_layers": decoder.num_layers,
             "num_attention_heads": decoder.num_heads,
             "num_key_value_heads": decoder.num_kv_heads,
+            "head_dim": decoder.head_width or decoder.width // decoder.num_heads,
+            "rms_norm_eps": decoder.norm_epsilon,
+            "rope_parameters": {"rope_type": "default", "rope_theta": decoder.rope_base},
             "use_cache": False,
         }
     )
@@ -44,6 +47,8 @@ def fresh_twin(decoder: tj.Decoder) -> Any:
 
 def twin(llama: Llama) -> Any:
     """With our weights, in our number format."""
+    if type(llama.decoder) is not tj.Decoder or llama.decoder.rope_factor != 1:
+        raise InputError("The peer is compared on plain Llamas alone, and this model is not one.")
     model = fresh_twin(llama.decoder)
     model.load_state_dict({name: torch.tensor(tensor) for name, tensor in stored_tensors(llama.params).items()})
     return model.to(getattr(torch, llama.decoder.precision)).eval()

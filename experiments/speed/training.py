@@ -39,8 +39,8 @@ def training(work: Workload) -> Iterator[Measure]:
             break
     yield Measure(f"ours, {trained.step} steps: validation loss", trained.validation_loss, "nats", f"≤ {target:.4g}")
     if trained.validation_loss <= target:
-        yield Measure("time to that loss, compilation included", their_seconds / cold_seconds, "× the speed", "≥ 2")
-        yield Measure("time to that loss, compiled", their_seconds / timed_once(train)[0], "× the speed", "≥ 2")
+        yield Measure("time to that loss, compilation included", their_seconds / cold_seconds, "× the speed", "≥ 2.5")
+        yield Measure("time to that loss, compiled", their_seconds / timed_once(train)[0], "× the speed", "≥ 2.5")
 
 
 def peer_loss(work: Workload, rate: float, steps: int) -> float:

@@ -2,6 +2,8 @@
 
 import dataclasses
 import functools
+import importlib.util
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import jax
@@ -14,6 +16,12 @@ from trace_jax.cmi.protocol import Params
 CONTEXT = 6
 MAX_LAG = 6
 BATCH_SIZE = 32
+TORCH_PACKAGES = ("torch", "transformers")
+PEER_PACKAGES = (*TORCH_PACKAGES, "seq2cause")
+
+
+def missing_packages(names: Iterable[str]) -> list[str]:
+    return sorted({name for name in names if not importlib.util.find_spec(name)})
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,8 +40,8 @@ class Sizes:
     length: int = 64
     num_particles: int = 8
     most_sequences: int = 1024
-    seconds: float = 1.5
-    repeats: int = 2
+    seconds: float = 1.0
+    repeats: int = 3
     num_peer_sequences: int = 1
     num_f1_sequences: int = 192
     trained_width: int = 128
@@ -73,7 +81,7 @@ PRESETS = {
 
 
 class Llama(NamedTuple):
-    decoder: tj.Decoder
+    decoder: Any
     params: Params
 
     @property
@@ -81,6 +89,9 @@ class Llama(NamedTuple):
         return f"{sum(leaf.size for leaf in jax.tree.leaves(self.params)) / 1e6:.2g}M"
 
     def at(self, precision: Any) -> "Llama":
+        if isinstance(self.decoder, tj.LagDecoder):
+            attention = dataclasses.replace(self.decoder.attention, precision=precision)
+            return Llama(dataclasses.replace(self.decoder, attention=attention), self.params)
         return Llama(dataclasses.replace(self.decoder, precision=precision), self.params)
 
     def score(self, sequences: Any, seed: int = 0, **options: Any) -> list[tj.CMIResult]:
@@ -93,10 +104,12 @@ def score(model: Any, params: Params, sequences: Any, seed: int = 0, **options: 
 
 
 class Workload:
-    """Each part is made on first use."""
+    """Each part is made on first use. A `saved` model takes the place of the Llamas."""
 
-    def __init__(self, sizes: Sizes) -> None:
-        self.sizes = sizes
+    def __init__(self, sizes: Sizes, saved: Llama | None = None) -> None:
+        self.sizes = dataclasses.replace(sizes, vocab_size=saved.decoder.vocab_size) if saved else sizes
+        if saved:
+            self.llamas = [saved.at("float32")]
 
     @functools.cached_property
     def llamas(self) -> list[Llama]:

@@ -7,7 +7,7 @@ import pytest
 import trace_jax as tj
 from tiny_models import KEY, assert_same_result, fast_model, random_tokens, recurrent, recurrent_params, repeats
 from trace_jax.cmi import is_undecided
-from trace_jax.cmi.engine import adaptive, buckets, continuations, scorers
+from trace_jax.cmi.engine import adaptive, buckets, budget, continuations, job, scorers
 
 WORLD = tj.synthetic.make_world(KEY, 40, horizon=3, sparsity=0.7, decay=0.5, scale=2.0)
 SEQUENCES = np.asarray(tj.synthetic.sample_sequences(WORLD, KEY, 60, length=16))
@@ -76,7 +76,8 @@ def test_chunks_padding_devices_and_neighbours_change_nothing(monkeypatch, inter
     options = {"intervention": intervention, "threshold": 0.02, "num_particles": 9, "max_lag": 2, "context": 1}
     monkeypatch.setattr(scorers, "CHUNKS_PER_COMPILATION", 10**6)
     together = tj.score_sequences(*fast_model(name), KEY, [*sequences, random_tokens(140, 11)], **options)
-    monkeypatch.setattr(scorers, "scoring_chunk", lambda vocab_size: 16)
+    for module in (budget, job, scorers):
+        monkeypatch.setattr(module, "scoring_chunk", lambda vocab_size: 16)
     monkeypatch.setattr(scorers, "CHUNKS_PER_COMPILATION", 0.01)
     monkeypatch.setattr(adaptive, "PAIRS_AT_ONCE", 10)
     apart = tj.score_sequences(*fast_model(name), KEY, sequences, **options)
@@ -104,7 +105,7 @@ def test_one_allowed_type_gives_the_closed_form(intervention):
 
 def test_ragged_lengths_share_a_few_buckets():
     lengths = np.geomspace(2, 100_000, 300).astype(int)
-    found = buckets.bucket_by_length(lengths, lambda length: length / 4096)
+    found = buckets.bucket_by_length(lengths, lambda length: length, 4096, lengths.max())
     assert len(found) <= 4
     assert sorted(np.concatenate(list(found.values()))) == list(range(300))
     assert all(lengths[members].max() <= length for length, members in found.items())

@@ -15,6 +15,7 @@ import trace_jax as tj
 from tiny_models import KEY, fast_model, random_tokens, recurrent, recurrent_params
 from trace_jax.cmi import precision
 from trace_jax.cmi.engine import continuations
+from trace_jax.cmi.engine.buckets import Batch
 
 JOB = """
 import jax, numpy as np, trace_jax as tj
@@ -97,7 +98,7 @@ def test_the_adaptive_rounds_lower_for_cuda_with_every_product_in_bfloat16():
     shapes = [(1, 2, 1), (1, 2, 1), (1, 2, 1, 4, 3), (1, 2, 1, 1), (1, 2, 1, 1)]
 
     def log_odds(params, tokens, *fields):
-        observed, cache = continuations._prefill(decoder, 256, params, tokens)
+        observed, cache, _ = continuations.observe_batch(decoder, 11, 4, 256, params, Batch(None, tokens, None), None)
         redrawn = continuations._continue(decoder, 256, params, cache, continuations.Items(*fields), 1)
         assert observed.dtype == redrawn.dtype == jnp.float32
         return observed, redrawn

@@ -1,11 +1,11 @@
 """The fast path against the simple one."""
 
-import jax
 import numpy as np
 import pytest
 
 from tiny_models import ESTIMATORS, KEY, assert_same_result, fast_model, random_tokens
 from trace_jax.cmi import interventions
+from trace_jax.cmi.engine import budget
 from trace_jax.cmi.protocol import Rerun, with_shared_prefix
 
 
@@ -33,8 +33,7 @@ def test_fast_and_simple_paths_agree(intervention, name, length, max_lag, contex
 def test_the_chunk_size_changes_nothing(monkeypatch, chunk_tokens):
     arguments = *fast_model("generator"), KEY, random_tokens(15, 11)
     whole = ESTIMATORS["staircase"](*arguments, num_particles=5, max_lag=4)
-    monkeypatch.setattr(interventions, "scoring_chunk", lambda vocab_size: chunk_tokens)
-    jax.clear_caches()
+    monkeypatch.setattr(budget, "scoring_chunk", lambda vocab_size: chunk_tokens)
     assert_same_result(whole, ESTIMATORS["staircase"](*arguments, num_particles=5, max_lag=4))
 
 

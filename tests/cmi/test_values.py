@@ -9,7 +9,7 @@ import pytest
 
 import trace_jax as tj
 from tiny_models import ESTIMATORS, KEY, recurrent, recurrent_params, recurrent_probability, repeats
-from trace_jax.cmi.interventions import draw_particles
+from trace_jax.cmi.noise import draw_particles
 
 TOKENS = [2, 0, 1, 1, 0]
 PARAMS = recurrent_params(3)
@@ -83,7 +83,7 @@ def test_a_logit_lead_of_60_gives_the_closed_form(intervention, reduction):
 @every_estimator
 def test_events_masked_with_minus_infinity_stay_finite(intervention, reduction):
     def only_repeats(strength, tokens):
-        return jnp.where(tokens[:, None] == jnp.arange(5), strength, -jnp.inf)
+        return jnp.where(tokens[:, None] == jnp.arange(5)[None], strength, -jnp.inf)
 
     result = ESTIMATORS[intervention](only_repeats, 1.0, KEY, [1, 1, 2, 2], reduction=reduction)
     assert all(np.isfinite(field).all() for field in result)

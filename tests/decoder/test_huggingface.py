@@ -9,7 +9,7 @@ from safetensors.numpy import load_file, save_file
 
 from tiny_llama import BASE, write_llama
 from tiny_models import random_tokens
-from trace_jax.decoder.huggingface import is_llama_folder, load_llama, noise_without_special_tokens
+from trace_jax.decoder.huggingface import is_huggingface_folder, load_huggingface, noise_without_special_tokens
 from trace_jax.terminal.errors import TraceError
 
 LLAMA3 = {
@@ -78,8 +78,8 @@ def reference_logits(config, weights, frequencies):
 @pytest.mark.parametrize(("changes", "frequencies", "storage"), CASES.values(), ids=CASES)
 def test_logits_match_the_reference(tmp_path, changes, frequencies, storage):
     config, weights = write_llama(tmp_path, changes, **storage)
-    assert is_llama_folder(tmp_path)
-    model, params = load_llama(tmp_path)
+    assert is_huggingface_folder(tmp_path)
+    model, params = load_huggingface(tmp_path)
     np.testing.assert_allclose(model(params, TOKENS), reference_logits(config, weights, frequencies), atol=1e-4)
 
 
@@ -90,14 +90,14 @@ def test_logits_match_transformers_after_it_saved_the_folder_again(tmp_path, cha
     theirs = transformers.LlamaForCausalLM.from_pretrained(tmp_path, dtype=torch.float32)
     theirs.save_pretrained(tmp_path / "again")
     expected = theirs(torch.tensor(TOKENS)[None]).logits[0].detach().numpy()
-    model, params = load_llama(tmp_path / "again")
+    model, params = load_huggingface(tmp_path / "again")
     np.testing.assert_allclose(model(params, TOKENS), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"model_type": "gpt2"}, "model_type is 'gpt2'"),
+        ({"model_type": "bert"}, "model_type is 'bert'"),
         ({"hidden_act": "gelu"}, "hidden_act is 'gelu'"),
         ({"attention_bias": True}, "attention_bias"),
         ({"mlp_bias": True}, "mlp_bias"),
@@ -116,11 +116,11 @@ def test_an_unsupported_setting_is_refused_by_name(tmp_path, changes, message):
     write_llama(tmp_path)
     (tmp_path / "config.json").write_text(json.dumps(BASE | changes))
     with pytest.raises(TraceError, match=message):
-        load_llama(tmp_path)
+        load_huggingface(tmp_path)
 
 
 def test_damaged_and_missing_files_are_named(tmp_path):
-    assert not is_llama_folder(tmp_path)
+    assert not is_huggingface_folder(tmp_path)
     write_llama(tmp_path, shards=2)
     shard = tmp_path / "part-1.safetensors"
     damages = [
@@ -133,7 +133,7 @@ def test_damaged_and_missing_files_are_named(tmp_path):
     for damage, message in damages:
         damage()
         with pytest.raises(TraceError, match=message):
-            load_llama(tmp_path)
+            load_huggingface(tmp_path)
 
 
 def test_special_tokens_get_no_weight(tmp_path):

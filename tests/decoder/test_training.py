@@ -1,6 +1,7 @@
 import chex
 import jax
 import numpy as np
+import orbax.checkpoint as ocp
 import pytest
 
 import trace_jax as tj
@@ -64,17 +65,37 @@ def test_goes_on_from_a_checkpoint_to_the_same_parameters(tmp_path, monkeypatch)
             raise KeyboardInterrupt
         return take_steps(*step_arguments)
 
-    monkeypatch.setattr(training, "SECONDS_PER_CHECKPOINT", 0)
+    monkeypatch.setattr(training.Checkpoints, "is_due", lambda *_: True)
     monkeypatch.setattr(training, "take_steps", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
-        tj.train_decoder(*arguments, checkpoint=tmp_path / "state.npz")
-    chex.assert_trees_all_equal(tj.train_decoder(*arguments, checkpoint=tmp_path / "state.npz"), whole)
+        tj.train_decoder(*arguments, checkpoint=tmp_path / "steps")
+    chex.assert_trees_all_equal(tj.train_decoder(*arguments, checkpoint=tmp_path / "steps"), whole)
     assert len(calls) == 5 + 1
     with pytest.raises(ValueError, match="checkpoint of another training"):
-        tj.train_decoder(DECODER, KEY, noise[10:], noise[:10], plan, checkpoint=tmp_path / "state.npz")
+        tj.train_decoder(DECODER, KEY, noise[10:], noise[:10], plan, checkpoint=tmp_path / "steps")
 
     monkeypatch.setattr(training, "device_mesh", lambda: jax.sharding.Mesh(jax.devices()[:1], ("data",)))
     np.testing.assert_allclose(tj.train_decoder(*arguments).history, whole.history, rtol=1e-3)
+
+
+def test_starts_from_given_parameters_and_goes_on_to_more_steps_from_plain_orbax_files(tmp_path):
+    chains, folder = (np.arange(40)[:, None] + np.arange(9)) % 8, str(tmp_path / "steps")
+    start = jax.tree.map(lambda leaf: leaf / 2, DECODER.init(KEY))
+
+    def train(num_steps, rate=0.01):
+        plan = tj.TrainingPlan(num_steps, 8, rate, rate, rate, num_evaluations=1)
+        return tj.train_decoder(DECODER, KEY, chains, chains, plan, params=start, checkpoint=folder if rate else None)
+
+    chex.assert_trees_all_close(train(10, rate=0.0).params, start)
+    short, longer = train(10), train(30)
+    assert longer.history[0] == short.history[0] and longer.validation_loss < short.validation_loss
+    with ocp.CheckpointManager(folder) as manager:
+        assert manager.all_steps() == [30]
+        trees = manager.restore(30)
+    chex.assert_trees_all_equal(trees["params"], jax.device_get(longer.params))
+    assert any("layer_0" in jax.tree_util.keystr(path) for path, _ in jax.tree.leaves_with_path(trees["optimizer"]))
+    with pytest.raises(ValueError, match=r"Pass variables\['params'\]"):
+        tj.save_pretrained(tmp_path / "model", DECODER, {"params": start})
 
 
 @pytest.mark.parametrize(("sequences", "message"), [([[0, 8]], "id 8"), ([[0], [1]], "two or more events")])

@@ -70,6 +70,31 @@ def test_each_script_answers_its_claims(tmp_path, result, script, options):
         assert "training" not in process.stderr
 
 
+def test_a_users_own_sweep_shows_the_paper_only_where_it_applies(tmp_path):
+    model = "--width", "16", "--training-sequences", "960", "--particles", "3"
+    results, process = run(
+        "vocab_sweep", tmp_path / "own", "--vocab-sizes", "30", "--horizon", "2", "--decay", "0", *model
+    )
+    (world,), recipe = results["worlds"], results["preset"]["recipe"]
+    assert (world["vocab_size"], world["decay"], len(world["recall_per_lag"])) == (30, 0, 2)
+    assert (recipe["width"], recipe["num_sequences"], recipe["plan"]["num_steps"]) == (16, 960, 30)
+    assert "N = 3" in process.stdout and "paper" not in process.stdout
+
+    _, process = run("vocab_sweep", tmp_path / "mixed", "--vocab-sizes", "100", "30", "--model", "exact")
+    assert [line.split()[0] for line in process.stdout.splitlines() if line.startswith("  ")][-3:] == [
+        "30",
+        "100",
+        "paper",
+    ]
+    assert "the paper has -0.552" not in process.stdout
+
+
+def test_a_size_out_of_range_is_refused_before_any_work(tmp_path):
+    with pytest.raises(AssertionError, match="--width: must be a multiple of 8"):
+        run("vocab_sweep", tmp_path, "--width", "20")
+    assert not list(tmp_path.iterdir())
+
+
 def test_another_commands_results_are_left_alone(tmp_path):
     run("replicate", tmp_path, "--model", "exact")
     before = (tmp_path / "results.json").read_bytes()

@@ -72,3 +72,14 @@ def test_a_cause_that_promotes_another_type_only_displaces():
     assert direction(("a", "b", 9)) == "displaces"
     assert direction() == direction(("a", "b", 9), ("a", "c", -9)) == "inhibits"
     assert direction(("a", "b", 9), format_version=2) == "inhibits"
+
+
+def test_a_run_shows_its_graph_by_name_and_as_text():
+    log = make_log({"one": ["<b>", "a", "c"]})
+    run = make_run(log, [], [("<b>", "a", 9), ("a", "c", 1)])
+    assert run.graph.to_frame()[["cause", "effect", "called"]].values.tolist() == [
+        ["<b>", "a", True],
+        ["a", "c", False],
+    ]
+    assert run.graph.select(run.graph.called).to_frame().effect.tolist() == ["a"]
+    assert "<td>&lt;b&gt;</td><td>a</td>" in run._repr_html_() and "<td>c</td>" not in run._repr_html_()

@@ -7,13 +7,17 @@ import numpy as np
 from jaxtyping import ArrayLike, Float, Int, PRNGKeyArray
 
 from trace_jax.cmi import checks
-from trace_jax.cmi.bernoulli import Reduction
 from trace_jax.cmi.devices import check_same_job, merge_shares, own_share
 from trace_jax.cmi.engine.buckets import Batch
-from trace_jax.cmi.engine.scorers import Job, score_adaptively, score_fixed
-from trace_jax.cmi.estimators import CMIResult, Settings
+from trace_jax.cmi.engine.job import Job
+from trace_jax.cmi.engine.scorers import score_within_memory
+from trace_jax.cmi.estimators import Settings
 from trace_jax.cmi.interventions import Intervention
-from trace_jax.cmi.protocol import CausalModel, Params, SharedPrefixModel, with_shared_prefix
+from trace_jax.cmi.model_checks import check_once
+from trace_jax.cmi.noise import Noise, NoiseArgument, as_noise, check_rows
+from trace_jax.cmi.protocol import CausalModel, Inputs, Params, SharedPrefixModel, with_shared_prefix
+from trace_jax.cmi.reductions import Reduction
+from trace_jax.cmi.results import CMIResult
 from trace_jax.terminal.progress import progress_bar
 
 DEFAULT_REDUCTIONS: dict[str, Reduction] = {"staircase": "mean_kl", "atomic": "kl_of_means"}
@@ -33,7 +37,8 @@ def score_sequences(
     threshold: float | None = None,
     context: int = 0,
     reduction: Reduction | None = None,
-    noise: Float[ArrayLike, " V"] | None = None,
+    noise: NoiseArgument = None,
+    inputs: Iterable[Inputs] | None = None,
     progress: bool = True,
 ) -> list[CMIResult]:
     """Scores sequences of any lengths on all devices, and returns one result each, as NumPy arrays.
@@ -42,6 +47,9 @@ def score_sequences(
     `atomic_cmi` gives sequence `i` with `jax.random.fold_in(key, i)`. With one, every pair starts with a few
     particles, and gets more, up to `num_particles` (128), while its error bar crosses the threshold.
     Neither depends on how the work is split. `reduction=None` is the intervention's own default.
+
+    `inputs` has one entry for each sequence. A `noise` of shape `[L, V]` is shared: row `t` is for position `t` of
+    every sequence. The first call with a model also runs `check_model` on the longest sequence.
 
     >>> def repeats(strength, tokens):
     ...     return strength * jax.nn.one_hot(tokens, 50)
@@ -59,20 +67,37 @@ def score_sequences(
         return []
     prefix_model = with_shared_prefix(model)
     lengths = np.array(list(map(len, arrays)))
-    vocab_size = checks.model_vocab_size(prefix_model, params, max(int(lengths.max()), 1))
+    longest, joined = int(lengths.argmax()), checks.joined_inputs(inputs, lengths)
+    vocab_size = checks.model_vocab_size(prefix_model, params, max(len(arrays[longest]), 1), joined)
     checks.check_all_ids(arrays, vocab_size)
+    weights = _shared_noise(noise, vocab_size, len(arrays[longest]))
+    own_rows = slice(lengths[:longest].sum(), lengths[: longest + 1].sum())
+    check_once(prefix_model, params, arrays[longest], jax.tree.map(lambda rows: rows[own_rows], joined))
 
-    check_same_job([np.asarray(jax.random.key_data(key)), lengths, *arrays])
+    check_same_job(
+        [np.asarray(jax.random.key_data(key)), lengths, *arrays],
+        "sequences or keys. Make the same call in every process.",
+    )
     share = own_share(lengths)
     share = share[lengths[share] > context + 1]
-    job = Job(prefix_model, settings, vocab_size, params, key, checks.as_noise(noise, vocab_size), arrays, share)
+    job = Job(prefix_model, settings, vocab_size, params, key, weights, arrays, lengths, joined, share)
     table = _Table(settings, lengths)
     with progress_bar(f"Scoring ({intervention})", int(lengths[share].sum()), show=progress) as advance:
-        for batch, scores in score_fixed(job) if threshold is None else score_adaptively(job, float(threshold)):
+        for batch, scores in score_within_memory(job, threshold):
             table.fill(batch, scores)
             advance(int(batch.lengths.sum()))
     merge_shares(table.values)
     return table.results()
+
+
+def _shared_noise(noise: NoiseArgument, vocab_size: int, length: int) -> Noise:
+    """Equal rows become one, so that adaptive particles draw from them as from a single row."""
+    weights = as_noise(noise, vocab_size, length)
+    check_rows(weights, length)
+    if not isinstance(weights, jax.Array) or weights.ndim == 1 or length == 0:
+        return weights
+    rows = np.asarray(weights)[:length]
+    return weights[0] if (rows == rows[0]).all() else weights
 
 
 class _Table:

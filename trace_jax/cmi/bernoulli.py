@@ -1,33 +1,19 @@
-"""The one statistic: a Bernoulli KL at the observed effect, and its two reductions over particles.
+"""The one statistic: a Bernoulli KL at the observed effect.
 
 A probability `a` travels as its log-odds `ln a - ln(1 - a)`, from which both logarithms come back
 exactly, however close `a` is to 0 or 1.
 """
 
-from typing import Literal, NamedTuple
+import math
 
 import jax
 import jax.numpy as jnp
 from jax.nn import log_sigmoid, logsumexp
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Bool, Float, Int
 
-type Reduction = Literal["mean_kl", "kl_of_means"]
-
-# Far beyond any trained model, but keeps the KL finite where a model masks an event with -inf.
+# Both are far beyond any trained model. Only a mask reaches them, be it -inf or a large number.
 MAX_LOG_ODDS = 1e4
-
-
-class Estimate(NamedTuple):
-    value: Float[Array, "..."]
-    sign: Float[Array, "..."]
-    std_error: Float[Array, "..."]
-
-
-class Weights(NamedTuple):
-    """How much each particle counts, and how much of what it stands for was not drawn: 0 if it is exact."""
-
-    mass: Float[Array, "N ..."]
-    unseen: Float[Array, "N ..."]
+RULED_OUT = 1e3
 
 
 def event_log_odds(logits: Float[Array, " V"], event: Int[Array, ""]) -> Float[Array, ""]:
@@ -47,43 +33,22 @@ def bernoulli_kl(a: Float[Array, "..."], b: Float[Array, "..."]) -> Float[Array,
     return jnp.maximum(happens + does_not, 0.0)
 
 
-def reduce_particles(
-    a: Float[Array, "#N ..."], b: Float[Array, "N ..."], reduction: Reduction, weights: Weights | None = None
-) -> Estimate:
-    """Reduces the log-odds with the cause (`a`) and without it (`b`) over the leading axis."""
-    if weights is None:
-        weights = Weights(*jnp.ones((2, len(b)) + (1,) * (b.ndim - 1), jnp.float32))
-    shares = weights.mass / weights.mass.sum(axis=0)
-    mean_a, pull_a = _mean_log_odds(a, weights.mass if len(a) > 1 else jnp.ones_like(a))
-    mean_b, pull_b = _mean_log_odds(b, weights.mass)
-    if reduction == "mean_kl":
-        per_particle = bernoulli_kl(a, b)
-        value = (shares * per_particle).sum(axis=0)
-        pull = shares * (per_particle - value)
-    else:
-        value = bernoulli_kl(mean_a, mean_b)
-        # The delta method: each particle's pull on the two means, times the KL's slopes.
-        slope_a = jax.nn.sigmoid(mean_a) * jax.nn.sigmoid(-mean_a) * (mean_a - mean_b)
-        slope_b = jax.nn.sigmoid(mean_b) - jax.nn.sigmoid(mean_a)
-        pull = slope_a * pull_a + slope_b * pull_b
-    std_error = _standard_error(jax.lax.stop_gradient(pull), shares, weights.unseen)
-    return Estimate(value, jnp.sign(mean_a - mean_b), std_error)
+def mixed_log_odds(a: Array, b: Array, odds_of_a: Array | float) -> Float[Array, "..."]:
+    """Of the probability `π a + (1 - π) b`. All three are given as log-odds."""
+    first, second = log_sigmoid(odds_of_a), log_sigmoid(-odds_of_a)
+    happens, does_not = (jnp.logaddexp(first + log_sigmoid(s * a), second + log_sigmoid(s * b)) for s in (1, -1))
+    return happens - does_not
 
 
-def _mean_log_odds(
-    log_odds: Float[Array, "N ..."], mass: Float[Array, "N ..."]
-) -> tuple[Float[Array, "..."], Float[Array, "N ..."]]:
-    """The log-odds of the mean probability, and each particle's first-order pull on them."""
-    happens, does_not = log_sigmoid(log_odds) + jnp.log(mass), log_sigmoid(-log_odds) + jnp.log(mass)
-    pull = jax.nn.softmax(happens, axis=0) - jax.nn.softmax(does_not, axis=0)
-    return logsumexp(happens, axis=0) - logsumexp(does_not, axis=0), pull
+def is_ruled_out(log_odds: Float[Array, "..."]) -> Bool[Array, "..."]:
+    """Whether a mask has made the event impossible, or all the others."""
+    return jnp.abs(log_odds) > RULED_OUT
 
 
-def _standard_error(
-    pull: Float[Array, "N ..."], shares: Float[Array, "N ..."], unseen: Float[Array, "N ..."]
-) -> Float[Array, "..."]:
-    """Hájek's formula. For equal, independent particles it is the usual standard error of a mean."""
-    count = (unseen > 0).sum(axis=0, dtype=jnp.float32)
-    centre = (unseen * pull).sum(axis=0) / jnp.where(count > 0, (unseen * shares).sum(axis=0), 1.0)
-    variance = (unseen * jnp.square(pull - shares * centre)).sum(axis=0) * count / jnp.maximum(count - 1, 1)
-    return jnp.where(count == 1, jnp.inf, jnp.sqrt(variance))
+def never_ruled_out(a: Float[Array, "..."], b: Float[Array, "..."], one_in: int) -> Float[Array, "..."]:
+    """Where `b` rules an outcome out, and the KL would be infinite, gives it `1 / one_in` of its probability in `a`.
+
+    With the vocabulary's size, that is its mean probability over uniform draws if no event but the cause allows it.
+    So the KL is at most `ln V`, all that one event can tell.
+    """
+    return jnp.where(is_ruled_out(b) & (a != b), mixed_log_odds(a, b, -math.log(max(one_in - 1, 1))), b)

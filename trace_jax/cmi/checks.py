@@ -1,15 +1,15 @@
 """Checks of the estimators' arguments. Under `jit` a bad id never raises, so ids are checked on the host."""
 
 import numbers
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from trace_jax.cmi.protocol import Params, SharedPrefixModel, observed_logits
-from trace_jax.terminal.errors import InputError
+from trace_jax.cmi.protocol import Inputs, Params, SharedPrefixModel, observed_logits
+from trace_jax.terminal.errors import InputError, TraceError
 
 
 def is_traced(*values: Any) -> bool:
@@ -84,23 +84,52 @@ def check_length(length: Any, padded_length: int) -> None:
         raise InputError(f"length must lie between 0 and the {padded_length} tokens given, but is {length}.")
 
 
-def as_noise(noise: Any, vocab_size: int) -> jax.Array | None:
-    if noise is None:
+def as_inputs(inputs: Any, length: int, name: str = "inputs") -> Inputs:
+    """A tree of arrays with one row per token. A list of numbers is one array."""
+
+    def as_rows(leaf: Any) -> Any:
+        rows = jnp.asarray(leaf) if is_traced(leaf) else np.asarray(leaf)
+        if rows.shape[:1] != (length,) or (not jnp.issubdtype(rows.dtype, jnp.number) and rows.dtype != bool):
+            raise InputError(
+                f"{name} must hold numbers in a row for each of {length} tokens, not {rows.dtype}{list(rows.shape)}."
+            )
+        return rows
+
+    return jax.tree.map(as_rows, inputs, is_leaf=lambda node: isinstance(node, list))
+
+
+def joined_inputs(inputs: Iterable[Any] | None, lengths: np.ndarray) -> Inputs:
+    """The inputs of all the sequences, end to end."""
+    if inputs is None:
         return None
-    if np.shape(noise) != (vocab_size,):
-        raise InputError(f"noise needs one weight per event type, shape ({vocab_size},), not {np.shape(noise)}.")
-    if not is_traced(noise):
-        weights = np.asarray(noise)
-        if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any()):
-            raise InputError("noise must hold probabilities, not logits: finite, not negative and not all 0.")
-    return jnp.asarray(noise, jnp.float32)
+    each = [] if isinstance(inputs, Mapping) else list(np.asarray(inputs) if isinstance(inputs, jax.Array) else inputs)
+    if len(each) != len(lengths):
+        raise InputError(f"inputs must be a list with one entry for each of the {len(lengths)} sequences.")
+    trees = [as_inputs(tree, lengths[index], f"The inputs of sequence {index}") for index, tree in enumerate(each)]
+    try:
+        # An empty list has no dtype of its own to give.
+        kept = [tree for tree, length in zip(trees, lengths, strict=True) if length] or trees
+        return jax.tree.map(lambda *leaves: np.concatenate(leaves), *kept)
+    except ValueError as error:
+        raise InputError("The inputs of all sequences must have the same structure and the same row shapes.") from error
 
 
-def model_vocab_size(model: SharedPrefixModel, params: Params, length: int) -> int:
+def model_vocab_size(model: SharedPrefixModel, params: Params, length: int, inputs: Inputs = None) -> int:
     """Reads the vocabulary's size from the shape of the logits. The trace is cached, and nothing runs."""
-    if not isinstance(getattr(model, "model", model), Hashable):
-        raise InputError("model is a static argument of jit, so it must be hashable: wrap it in a function.")
-    logits = observed_logits.eval_shape(model, params, jax.ShapeDtypeStruct((length,), jnp.int32))
+    for path, leaf in jax.tree.leaves_with_path(params):
+        if not (hasattr(leaf, "dtype") or isinstance(leaf, numbers.Number)):
+            raise InputError(
+                f"params must be a tree of arrays, but params{jax.tree_util.keystr(path)} is a {type(leaf).__name__}. "
+                "For an Equinox module, pass the arrays that eqx.partition(module, eqx.is_array) gives."
+            )
+    rows = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct((length, *leaf.shape[1:]), leaf.dtype), inputs)
+    try:
+        logits = observed_logits.eval_shape(model, params, jax.ShapeDtypeStruct((length,), jnp.int32), rows)
+    except TraceError:
+        raise
+    except Exception as error:
+        call = "(params, tokens)" if inputs is None else "(params, tokens, inputs)"
+        raise InputError(f"The model fails when it is given {call} with {length} tokens: {error!r:.300}") from error
     shape = jax.tree.map(np.shape, logits)
     if not isinstance(logits, jax.ShapeDtypeStruct) or len(shape) != 2 or shape[0] != length:
         raise InputError(f"model must map {length} tokens to logits of shape [{length}, V], but gives {shape}.")

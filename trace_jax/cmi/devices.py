@@ -18,13 +18,13 @@ def device_mesh(*, local: bool = False) -> Mesh:
     return Mesh(np.array(jax.local_devices() if local else jax.devices()), (AXIS,))
 
 
-def check_same_job(arrays: Iterable[np.ndarray]) -> None:
-    """Shares of different jobs would merge into wrong scores. This also connects the processes before they work."""
+def check_same_job(arrays: Iterable[np.ndarray], what: str) -> None:
+    """Shares of different jobs would merge into a wrong result. This also connects the processes before they work."""
     if jax.process_count() == 1:
         return
     own = np.frombuffer(bytes_digest(array.astype(np.int64).tobytes() for array in arrays).encode(), np.uint8)
     if (multihost_utils.process_allgather(own) != own).any():
-        raise InputError("The processes have different sequences or keys. Make the same call in every process.")
+        raise InputError(f"The processes have different {what}")
 
 
 def own_share(sizes: np.ndarray) -> np.ndarray:

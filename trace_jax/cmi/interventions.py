@@ -4,15 +4,16 @@ Row `p` keeps `x[0..p-1]`, puts the draw `u[p]` in place of the cause, and goes 
 with the observed events (atomic). Its `k`-th token predicts the effect at lag `k`.
 """
 
-from typing import Literal
+import math
+from typing import Any, Literal, NamedTuple, cast
 
-import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from trace_jax.cmi.bernoulli import event_log_odds
-from trace_jax.cmi.engine.chunks import chunk_shape, chunked_vmap, scoring_chunk
-from trace_jax.cmi.protocol import Features, Params, Rerun, SharedPrefixModel
+from trace_jax.cmi.engine.chunks import chunk_shape, chunked_vmap
+from trace_jax.cmi.noise import FromModel, Noise, differs_by_position, draw_by_position, draw_particles, other_events
+from trace_jax.cmi.protocol import Cache, Features, Inputs, Params, Rerun, SharedPrefixModel, prefill, rows_at
 
 type Intervention = Literal["staircase", "atomic"]
 
@@ -21,45 +22,66 @@ BAND_ROWS = 12
 MAX_BANDS = 4
 
 
-def draw_particles(
+class Observed(NamedTuple):
+    """A sequence that has been through the model. `log_odds[t]` are those of the event that came after `t`."""
+
+    tokens: Int[Array, " L"]
+    features: Features
+    cache: Cache
+    log_odds: Float[Array, " L"]
+
+
+def observe(
+    model: SharedPrefixModel, params: Params, tokens: Int[Array, " L"], inputs: Inputs, chunk_tokens: int
+) -> Observed:
+    features, cache = prefill(model, params, tokens, inputs)
+    return Observed(
+        tokens, features, cache, effect_log_odds(model, params, features, jnp.roll(tokens, -1), chunk_tokens)
+    )
+
+
+def cause_log_odds(observed: Any, positions: Any, vocab_size: int) -> Any:
+    """From `Observed.log_odds` one position before, on the host or the device. The first event is taken as uniform."""
+    return observed.__array_namespace__().where(positions > 0, observed, -math.log(max(vocab_size - 1, 1)))
+
+
+def draw_replacements(
+    model: SharedPrefixModel,
+    params: Params,
     key: PRNGKeyArray,
+    observed: Observed,
+    noise: Noise,
     num_particles: int,
-    length: int,
     vocab_size: int,
-    noise: Float[Array, " V"] | None = None,
+    chunk_tokens: int,
 ) -> Int[Array, "N L"]:
-    """Draws the replacement events. A draw depends on the key, its particle and its position alone."""
+    def weights_at(position: Array) -> Float[Array, " V"]:
+        if not isinstance(noise, FromModel):
+            return rows_at(noise, position)
+        logits = model.readout(params, rows_at(observed.features, position - 1))
+        return other_events(jnp.where(position > 0, logits, 0.0), observed.tokens[position])
 
-    def uniform(particle: Array, position: Array) -> Array:
-        cell_key = jax.random.fold_in(jax.random.fold_in(key, particle), position)
-        return jax.random.uniform(cell_key, dtype=jnp.float32)
-
-    quantiles = jax.vmap(jax.vmap(uniform, (None, 0)), (0, None))(jnp.arange(num_particles), jnp.arange(length))
-    if noise is None:
-        return (quantiles * vocab_size).astype(jnp.int32)
-    # A parallel sum may step by rounding at a zero weight; the running maximum keeps such events out.
-    cumulative = jax.lax.cummax(jnp.where(noise > 0, jnp.cumsum(noise), 0.0))
-    return jnp.searchsorted(cumulative, quantiles * cumulative[-1], side="right").astype(jnp.int32)
+    if differs_by_position(noise):
+        return draw_by_position(key, num_particles, len(observed.tokens), weights_at, chunk_tokens)
+    return draw_particles(key, num_particles, len(observed.tokens), vocab_size, cast(Array | None, noise))
 
 
 def contrast_log_odds(
     model: SharedPrefixModel,
     params: Params,
-    tokens: Int[Array, " L"],
+    observed: Observed,
     draws: Int[Array, "N L"],
     *,
     intervention: Intervention,
     context: int,
     depth: int,
-    vocab_size: int,
+    chunk_tokens: int,
 ) -> tuple[Float[Array, "#N P K"], Float[Array, "N P K"]]:
     """The effects' log-odds with the cause and without it, for causes `context..L-2` and lags `1..depth`.
 
     Cells whose effect lies past the end hold finite values with no meaning.
     """
-    length = len(tokens)
-    chunk_tokens = scoring_chunk(vocab_size)
-    features, cache = model.prefill(params, tokens)
+    tokens, cache, length = observed.tokens, observed.cache, len(observed.tokens)
 
     def band_log_odds(causes: range, band_depth: int) -> Float[Array, "P N K"]:
         row_tokens = length if isinstance(model, Rerun) else band_depth
@@ -67,8 +89,8 @@ def contrast_log_odds(
         steps = jnp.arange(band_depth)
         redrawn = (steps == 0) | (intervention == "staircase")
 
-        def cause_log_odds(cause: Array) -> Float[Array, "N K"]:
-            rows = jnp.where(redrawn, _take(draws, cause + steps), _take(tokens, cause + steps))
+        def rows_log_odds(cause: Array) -> Float[Array, "N K"]:
+            rows = jnp.where(redrawn[None], _take(draws, cause + steps), _take(tokens, cause + steps)[None])
             effects = _take(tokens, cause + steps + 1)
 
             def row_log_odds(row: Array) -> Array:
@@ -76,19 +98,18 @@ def contrast_log_odds(
 
             return chunked_vmap(row_log_odds, rows, rows_per_chunk)
 
-        band = chunked_vmap(cause_log_odds, jnp.arange(causes.start, causes.stop), causes_per_chunk)
+        band = chunked_vmap(rows_log_odds, jnp.arange(causes.start, causes.stop), causes_per_chunk)
         return jnp.pad(band, ((0, 0), (0, 0), (0, depth - band_depth)))
 
     causes = range(context, length - 1)
     bands = [(causes, depth)] if isinstance(model, Rerun) else _bands(causes, depth)
     without_cause = jnp.concatenate([band_log_odds(*band) for band in bands]).swapaxes(0, 1)
 
-    observed = effect_log_odds(model, params, features, jnp.roll(tokens, -1), chunk_tokens)
-    with_cause = _take(observed, jnp.arange(context, length - 1)[:, None] + jnp.arange(depth))[None]
+    with_cause = _take(observed.log_odds, jnp.arange(context, length - 1)[:, None] + jnp.arange(depth)[None])[None]
     if intervention == "staircase":
         # Beyond lag 1, the history that keeps cause p is the one that drops cause p + 1.
         next_row = jnp.roll(without_cause, (-1, 1), axis=(1, 2))
-        with_cause = jnp.where(jnp.arange(depth) == 0, with_cause, next_row)
+        with_cause = jnp.where(jnp.arange(depth)[None, None] == 0, with_cause, next_row)
     return with_cause, without_cause
 
 

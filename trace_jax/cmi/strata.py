@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from trace_jax.cmi.bernoulli import Estimate, Reduction, Weights, reduce_particles
+from trace_jax.cmi.reductions import Contrast, Estimate, Reduction, Weights, reduce_particles
 
 # Positions take their draws from this many lists, which costs far less than a sort for each position.
 NUM_LISTS = 2048
@@ -58,41 +58,38 @@ def stratified_weights(
     Redrawing the cause as itself changes nothing, so that term is known without a draw. It is also the rare draw
     that most often dominates the mean.
     """
-    own, others = strata.noise[causes], draws != causes
+    own, others = strata.noise[causes], draws != causes[None]
     weights = jnp.where(others, strata.noise[draws], 0.0)
     # A draw stands for its weight over its chance of being drawn. One that stands only for itself is exact.
     masses = jnp.where(
-        others, jnp.maximum(strata.masses[lists, : len(draws)].T, strata.cutoffs[lists, len(draws) - 1]), 0.0
+        others, jnp.maximum(strata.masses[lists, : len(draws)], strata.cutoffs[lists, len(draws) - 1, None]).T, 0.0
     )
     sampled = masses > weights
-    sampled = jnp.where(sampled.sum(axis=0) < 2, others, sampled)
+    sampled = jnp.where(sampled.sum(axis=0, keepdims=True) < 2, others, sampled)
 
     seen = jnp.where(sampled, weights, 0.0).sum(axis=0)
     num_missed = jnp.count_nonzero(strata.noise) - others.sum(axis=0) - (own > 0).astype(jnp.int32)
     missed = jnp.where(num_missed > 0, jnp.maximum(1 - own - weights.sum(axis=0), 1e-7), 0.0)
-    scaled = masses * (seen + missed) / jnp.where(sampled, masses, 0.0).sum(axis=0)
-    unseen = jnp.where(sampled, missed / (seen + missed), 0.0)
+    scaled = masses * (seen + missed)[None] / jnp.where(sampled, masses, 0.0).sum(axis=0, keepdims=True)
+    unseen = jnp.where(sampled, (missed / (seen + missed))[None], 0.0)
     # With no other type drawn, nothing tells the error: a lone inexact particle makes it infinite.
     own_unseen = jnp.where(others.any(axis=0), 0.0, missed)
     return Weights(jnp.vstack([own, jnp.where(sampled, scaled, weights)]), jnp.vstack([own_unseen, unseen]))
 
 
-def reduce_stratified(
-    a: Float[Array, " P"], b: Float[Array, "N P"], reduction: Reduction, weights: Weights
-) -> Estimate:
+def reduce_stratified(contrast: Contrast, reduction: Reduction, vocab_size: int, weights: Weights) -> Estimate:
     """The estimate, with an error that also allows for a rare type which has not been drawn yet.
 
     A few draws usually miss the rare types that bring about the effect as the cause does, and then agree with each
     other. So two standard errors reach at least to where one such draw would move the CMI's square root.
     """
-    a, b = a[None], jnp.vstack([a, b])
-    estimate = reduce_particles(a, b, reduction, weights)
-    next_draw = (weights.mass * weights.unseen).max(axis=0) * (1 - 1 / len(b))
-    mass = (weights.mass * (1 - next_draw)).at[0].add(next_draw)
-    root, moved = (
-        jnp.sqrt(estimate.value),
-        jnp.sqrt(reduce_particles(a, b, reduction, weights._replace(mass=mass)).value),
-    )
+    a, b, cause = contrast
+    contrast = Contrast(a[:1], jnp.vstack([a[:1], b]), cause)
+    estimate = reduce_particles(contrast, reduction, vocab_size, weights)
+    next_draw = (weights.mass * weights.unseen).max(axis=0) * (1 - 1 / len(weights.mass))
+    mass = (weights.mass * (1 - next_draw[None])).at[0].add(next_draw)
+    root = jnp.sqrt(estimate.value)
+    moved = jnp.sqrt(reduce_particles(contrast, reduction, vocab_size, weights._replace(mass=mass)).value)
     floor = jnp.where(next_draw > 0, root * jnp.abs(root - moved), 0.0)
     return estimate._replace(std_error=jnp.maximum(estimate.std_error, floor))
 

@@ -30,6 +30,13 @@ def rotate(x: Float[Array, "T H d"], angles: Float[Array, "T d/2"]) -> Float[Arr
     return (halves[:, :, 0] * of_first + halves[:, :, 1] * of_second).reshape(x.shape).astype(x.dtype)
 
 
+def attend_row(
+    queries: Float[Array, "T H d"], own: KeysValues, cache: KeysValues | None, window: int
+) -> Float[Array, "T H d"]:
+    """Over a whole sequence or, with a cache, from a shared prefix."""
+    return attend_sequence(queries, own, window) if cache is None else attend(queries, own, cache, window)
+
+
 def attend(
     queries: Float[Array, "T H d"], own: KeysValues, cache: KeysValues | None, window: int
 ) -> Float[Array, "T H d"]:
@@ -41,14 +48,14 @@ def attend(
     grouped = queries.reshape(length, own.keys.shape[1], -1, head_width).transpose(1, 2, 0, 3)
 
     def scores(source: KeysValues, allowed: Array | bool) -> Float[Array, "G R T S"]:
-        distance = own.positions[:, None] - source.positions
+        distance = own.positions[:, None] - source.positions[None]
         visible = allowed & (distance >= 0) & (distance < window)
-        return jnp.where(visible, _per_group(grouped, source.keys.transpose(1, 2, 0)), -jnp.inf)
+        return jnp.where(visible[None, None], _per_group(grouped, source.keys.transpose(1, 2, 0)), -jnp.inf)
 
     sources = [(scores(own, True), own.values)]
     if cache is not None:
         prefix = _last_window(cache, own.positions[0], window)
-        sources.append((scores(prefix, prefix.positions < own.positions[0]), prefix.values))
+        sources.append((scores(prefix, prefix.positions[None] < own.positions[0]), prefix.values))
 
     # One softmax over both sources, without copying the shared prefix into every row.
     top = functools.reduce(jnp.maximum, [part.max(axis=-1, keepdims=True) for part, _ in sources])

@@ -14,7 +14,9 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from trace_jax.cmi.checks import check_count
+from trace_jax.cmi.precision import true_float32
 from trace_jax.cmi.protocol import Params
+from trace_jax.decoder.lookups import add_at, lookup
 from trace_jax.decoder.model import Decoder
 
 BEFORE_START = -1
@@ -88,14 +90,15 @@ class LagDecoder:
 
     @jax.jit(static_argnums=0)
     def __call__(self, params: Params, tokens: Int[Array, " L"]) -> Float[Array, "L V"]:
-        features, _ = self.prefill(params, tokens)
+        features, _ = self.prefill(params, tokens := jnp.asarray(tokens))
         if not self.has_table or len(tokens) > 2 * self.window:
             return jax.vmap(lambda row: self.readout(params, row))(features)
         # Each token's row is fetched once and spread by a banded matrix, which trains far faster than K fetches.
-        lags = jnp.arange(len(tokens))[:, None] - jnp.arange(len(tokens))
-        band = (lags[..., None] == jnp.arange(self.num_lags)).astype(jnp.float32) @ _gates(params)
-        # The mask changes nothing, but under `vmap` it makes this a batched product, which needs no transposes.
-        from_table = jnp.where(tokens >= 0, band, 0.0) @ params["table"][tokens]
+        lags = jnp.arange(len(tokens))[:, None] - jnp.arange(len(tokens))[None]
+        with true_float32():
+            band = jax.nn.one_hot(lags, self.num_lags, dtype=jnp.float32) @ _gates(params)
+            # The mask changes nothing, but under `vmap` it makes this a batched product, which needs no transposes.
+            from_table = jnp.where(tokens[None] >= 0, band, 0.0) @ lookup(params["table"], tokens)
         return jax.vmap(lambda row, table: self._add_other_paths(params, row, table))(features, from_table)
 
     def prefill(self, params: Params, tokens: Int[Array, " L"]) -> tuple[LagFeatures, Any]:
@@ -112,7 +115,7 @@ class LagDecoder:
         if not self.has_table:
             return self._add_other_paths(params, features, 0.0)
         gates, events = jnp.where(features.recent == BEFORE_START, 0.0, _gates(params)), features.recent.clip(0)
-        from_table = sum(gates[lag] * params["table"][events[lag]] for lag in range(self.num_lags))
+        from_table = sum(gates[lag] * lookup(params["table"], events[lag]) for lag in range(self.num_lags))
         return self._add_other_paths(params, features, from_table)
 
     def with_unknown_event(self, params: Params) -> tuple["LagDecoder", Params]:
@@ -132,15 +135,16 @@ class LagDecoder:
 
     def _add_other_paths(self, params: Params, features: LagFeatures, from_table: Array | float) -> Float[Array, " V"]:
         happened, events = (features.recent != BEFORE_START)[:, None], features.recent.clip(0)
-        embedded = jnp.where(happened[:MLP_LAGS], params["mlp_embedding"][events[:MLP_LAGS]], 0.0)
-        hidden = jax.nn.relu(embedded.ravel() @ params["mlp_hidden"])
-        logits = jnp.concatenate([features.attended, hidden]) @ params["head"] + params["bias"] + from_table
-        rules = events, jnp.arange(self.num_lags)
-        weights = jnp.where(happened, params["rules"][rules], 0.0)
-        return logits.at[params["fixed"]["rule_effects"][rules]].add(weights, mode="drop")
+        embedded = jnp.where(happened[:MLP_LAGS], lookup(params["mlp_embedding"], events[:MLP_LAGS]), 0.0)
+        with true_float32():
+            hidden = jax.nn.relu(embedded.ravel() @ params["mlp_hidden"])
+            logits = jnp.concatenate([features.attended, hidden]) @ params["head"] + params["bias"] + from_table
+        weights = jnp.where(happened, jax.vmap(lookup, (1, 0))(params["rules"], events), 0.0)
+        effects = params["fixed"]["rule_effects"][events, jnp.arange(self.num_lags)]
+        return add_at(logits, effects.ravel(), weights.ravel())
 
     def _recent(self, history: Int[Array, " T+K-1"]) -> Int[Array, "T K"]:
-        return history[jnp.arange(self.num_lags - 1, len(history))[:, None] - jnp.arange(self.num_lags)]
+        return history[jnp.arange(self.num_lags - 1, len(history))[:, None] - jnp.arange(self.num_lags)[None]]
 
 
 def only_for_types(updates: Params, trained: Bool[Array, " V"]) -> Params:

@@ -11,8 +11,9 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from trace_jax.cmi.checks import check_choice, check_count
 from trace_jax.cmi.precision import Precision, matrix_dtype, true_float32
-from trace_jax.cmi.protocol import Params, observed_logits
-from trace_jax.decoder.attention import KeysValues, attend, attend_sequence, rotate
+from trace_jax.cmi.protocol import Params, check_one_sequence, observed_logits
+from trace_jax.decoder.attention import KeysValues, attend_row, rotate
+from trace_jax.decoder.lookups import lookup
 from trace_jax.terminal.errors import InputError
 
 
@@ -67,27 +68,31 @@ class Decoder:
         """How many earlier tokens can change a token's logits."""
         return self.num_layers * (self.window - 1)
 
+    def trunk(self) -> nn.Module:
+        return Trunk(self)
+
     @jax.jit(static_argnums=0)
     def init(self, key: PRNGKeyArray) -> Params:
         trunk_key, head_key = jax.random.split(key)
         return {
-            "trunk": Trunk(self).init(trunk_key, jnp.zeros(1, jnp.int32))["params"],
+            "trunk": self.trunk().init(trunk_key, jnp.zeros(1, jnp.int32))["params"],
             "head": nn.initializers.lecun_normal()(head_key, (self.width, self.vocab_size), jnp.float32),
         }
 
     def __call__(self, params: Params, tokens: Int[Array, " L"]) -> Float[Array, "L V"]:
-        return observed_logits(self, params, tokens)
+        return observed_logits(self, params, jnp.asarray(tokens))
 
     def prefill(self, params: Params, tokens: Int[Array, " L"]) -> tuple[Float[Array, "L D"], list[KeysValues]]:
+        check_one_sequence(tokens)
         with true_float32():
-            features, cache = Trunk(self).apply({"params": params["trunk"]}, tokens)
+            features, cache = self.trunk().apply({"params": params["trunk"]}, tokens)
         return features, cast(list[KeysValues], cache)
 
     def extend(
         self, params: Params, cache: list[KeysValues], start: Int[Array, ""], tokens: Int[Array, " K"]
     ) -> Float[Array, "K D"]:
         with true_float32():
-            return Trunk(self).apply({"params": params["trunk"]}, tokens, start, cache)[0]
+            return self.trunk().apply({"params": params["trunk"]}, tokens, start, cache)[0]
 
     def readout(self, params: Params, features: Float[Array, " D"]) -> Float[Array, " V"]:
         dtype = matrix_dtype(self.precision)
@@ -106,8 +111,8 @@ class Trunk(nn.Module):
     ) -> tuple[Float[Array, "T D"], list[KeysValues]]:
         sizes = self.sizes
         positions = start + jnp.arange(len(tokens))
-        angles = positions.astype(jnp.float32)[:, None] * _rotary_frequencies(sizes)
-        x = nn.Embed(sizes.vocab_size, sizes.width, embedding_init=nn.initializers.normal(1.0), name="embed")(tokens)
+        angles = positions.astype(jnp.float32)[:, None] * _rotary_frequencies(sizes)[None]
+        x = embedded("embed", sizes.vocab_size, sizes.width, tokens)
         new_cache = []
         for layer in range(sizes.num_layers):
             x, own = Block(sizes, name=f"layer_{layer}")(x, positions, angles, cache[layer] if cache else None)
@@ -137,15 +142,17 @@ class Block(nn.Module):
         own = KeysValues(
             rotate(heads("key", sizes.num_kv_heads), angles), heads("value", sizes.num_kv_heads), positions
         )
-        if cache is None:
-            mixed = attend_sequence(queries, own, sizes.window)
-        else:
-            mixed = attend(queries, own, cache, sizes.window)
+        mixed = attend_row(queries, own, cache, sizes.window)
         x += linear("attention_out", sizes.width, mixed.reshape(len(x), -1)).astype(x.dtype)
 
         normed = nn.RMSNorm(sizes.norm_epsilon, name="mlp_norm")(x)
         gated = nn.silu(linear("gate", sizes.mlp_width, normed)) * linear("up", sizes.mlp_width, normed)
         return x + linear("down", sizes.width, gated).astype(x.dtype), own
+
+
+def embedded(name: str, size: int, width: int, ids: Int[Array, " T"]) -> Float[Array, "T D"]:
+    """From a table that belongs to the calling module. An id past its end gives NaN."""
+    return lookup(nn.Embed(size, width, embedding_init=nn.initializers.normal(1.0), name=name).embedding, ids, "fill")
 
 
 def _rotary_frequencies(sizes: Decoder) -> Float[Array, " d/2"]:

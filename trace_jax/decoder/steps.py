@@ -1,6 +1,8 @@
 """The compiled parts of training: the loss, the optimizer and its steps, spread over the devices."""
 
 import dataclasses
+import functools
+import math
 from typing import Any
 
 import jax
@@ -10,7 +12,9 @@ from jax.sharding import Mesh, PartitionSpec
 from jaxtyping import Array, Bool, Float
 
 from trace_jax.cmi.checks import check_count
-from trace_jax.cmi.engine.chunks import chunked_vmap, tokens_per_chunk
+from trace_jax.cmi.engine import memory
+from trace_jax.cmi.engine.chunks import chunked_vmap, repeat_first, tokens_per_chunk
+from trace_jax.cmi.precision import true_float32
 from trace_jax.cmi.protocol import Params
 from trace_jax.decoder.lag_decoder import LagDecoder, only_for_types
 from trace_jax.decoder.model import Decoder
@@ -57,11 +61,13 @@ class TrainingPlan:
 def event_losses(decoder: AnyDecoder, params: Params, rows: Rows) -> Float[Array, "R T"]:
     """Each target's cross-entropy in nats, and 0 elsewhere."""
 
-    def row_losses(tokens: Array) -> Float[Array, " T"]:
+    def row_losses(params: Params, tokens: Array) -> Float[Array, " T"]:
         return optax.softmax_cross_entropy_with_integer_labels(decoder(params, tokens[:-1]), tokens[1:])
 
     chunk_size = tokens_per_chunk(decoder.vocab_size) // rows.tokens.shape[1]
-    return jnp.where(rows.is_target, chunked_vmap(row_losses, rows.tokens, chunk_size), 0.0)
+    if (free := memory.free_bytes(params)) < math.inf:
+        chunk_size = min(chunk_size, int(free / 2 / memory.working_bytes(row_losses, params, rows.tokens[0])))
+    return jnp.where(rows.is_target, chunked_vmap(functools.partial(row_losses, params), rows.tokens, chunk_size), 0.0)
 
 
 @jax.jit(static_argnums=0)
@@ -104,7 +110,8 @@ def take_steps(
             updates = only_for_types(updates, trained_types)
         return params | optax.apply_updates(_trainable(params), updates), state, total + loss
 
-    params, state, total = jax.lax.fori_loop(0, count, step, (params, state, jnp.zeros((), jnp.float32)))
+    with true_float32():
+        params, state, total = repeat_first(count, len(batches.tokens), step, (params, state, jnp.float32(0)))
     return params, state, total / count
 
 

@@ -21,19 +21,26 @@ OVERHEAD_BYTES = 2**15
 
 def write_params(folder: Path, params: Params) -> None:
     """The same parameters give the same files, but for Orbax's timings."""
-    with _private_copy() as (checkpointer, copy):
-        _check_room(copy.parent, params)
-        logging.getLogger("absl").addFilter(_is_worth_showing)
+    with _written_aside(folder, params) as copy, _checkpointer(_handler()) as checkpointer:
         checkpointer.save(copy, jax.device_get(params))
-        # Only its presence counts, and it names the folder.
-        (copy / "commit_success.txt").write_bytes(b"")
-        _copy_files(copy, folder)
+
+
+def write_step(folder: Path, trees: dict[str, Params]) -> None:
+    """One step of a `CheckpointManager`. Each tree gets a folder of its name, which `read_params` reads."""
+    registry = ocp.handlers.DefaultCheckpointHandlerRegistry()
+    for name in trees:
+        registry.add(name, ocp.args.PyTreeSave, _handler())
+    options = ocp.CompositeOptions(multiprocessing_options=_alone())
+    handler = ocp.CompositeCheckpointHandler(handler_registry=registry, composite_options=options)
+    items = {name: ocp.args.PyTreeSave(tree) for name, tree in jax.device_get(trees).items()}
+    with _written_aside(folder, trees) as copy, _checkpointer(handler) as checkpointer:
+        checkpointer.save(copy, args=ocp.args.Composite(**items))
 
 
 def read_params(folder: Path, shapes: Params) -> Params:
     """NumPy arrays: they belong to no device, so they follow the caller's sharding."""
     target = jax.tree.map(lambda leaf: np.empty(leaf.shape, leaf.dtype), shapes)
-    with _private_copy() as (checkpointer, copy):
+    with _private_path() as copy, _checkpointer(_handler()) as checkpointer:
         _copy_files(folder, copy)
         params = checkpointer.restore(copy, target, restore_args=ocp.checkpoint_utils.construct_restore_args(target))
     # Orbax checks the shapes of device arrays only.
@@ -42,18 +49,38 @@ def read_params(folder: Path, shapes: Params) -> Params:
     return params
 
 
-@contextmanager
-def _private_copy() -> Iterator[tuple[ocp.Checkpointer, Path]]:
-    # By default Orbax waits for every host of a `jax.distributed` job.
+def _alone() -> ocp.options.MultiprocessingOptions:
+    """By default Orbax waits for every host of a `jax.distributed` job."""
     me = jax.process_index()
-    alone = ocp.options.MultiprocessingOptions(primary_host=me, active_processes={me})
-    # OCDBT names its files at random, and Zarr 2 hides some from those who copy the folder.
-    handler = ocp.PyTreeCheckpointHandler(use_ocdbt=False, use_zarr3=True, multiprocessing_options=alone)
-    with (
-        tempfile.TemporaryDirectory(prefix="trace-jax-") as scratch,
-        ocp.Checkpointer(handler, multiprocessing_options=alone) as checkpointer,
-    ):
-        yield checkpointer, Path(scratch).resolve() / "params"
+    return ocp.options.MultiprocessingOptions(primary_host=me, active_processes={me})
+
+
+def _handler() -> ocp.PyTreeCheckpointHandler:
+    """OCDBT names its files at random, and Zarr 2 hides some from those who copy the folder."""
+    return ocp.PyTreeCheckpointHandler(use_ocdbt=False, use_zarr3=True, multiprocessing_options=_alone())
+
+
+def _checkpointer(handler: ocp.CheckpointHandler) -> ocp.Checkpointer:
+    return ocp.Checkpointer(handler, multiprocessing_options=_alone())
+
+
+@contextmanager
+def _private_path() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="trace-jax-") as scratch:
+        yield Path(scratch).resolve() / "params"
+
+
+@contextmanager
+def _written_aside(folder: Path, arrays: Params) -> Iterator[Path]:
+    """Yields the path for Orbax to write, and copies that to `folder`."""
+    with _private_path() as copy:
+        _check_room(copy.parent, arrays)
+        logging.getLogger("absl").addFilter(_is_worth_showing)
+        yield copy
+        # Only their presence counts, and they name the temporary folder.
+        for mark in copy.rglob("commit_success.txt"):
+            mark.write_bytes(b"")
+        _copy_files(copy, folder)
 
 
 def _check_room(folder: Path, params: Params) -> None:

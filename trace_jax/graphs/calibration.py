@@ -1,13 +1,12 @@
 """How a model's CMI reads against the true KL, and what that means for the threshold and the particles."""
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
 
-from trace_jax.graphs.calls import MARGIN, CellScores
+from trace_jax.graphs.calls import MARGIN, Results, unstacked
 from trace_jax.terminal.errors import InputError
 
 MARGIN_BAND = (MARGIN / 2, 2 * MARGIN)
@@ -33,10 +32,10 @@ class Errors(NamedTuple):
     lag_shares: Float[np.ndarray, " lags"]
 
 
-def pool_readings(results: Sequence[CellScores], true_results: Sequence[CellScores]) -> Readings:
+def pool_readings(results: Results, true_results: Results) -> Readings:
     """Sets each estimate beside the true KL of the same pair."""
     parts = []
-    for result, true_result in zip(results, true_results, strict=True):
+    for result, true_result in zip(unstacked(results), unstacked(true_results), strict=True):
         positions, columns = np.nonzero(np.asarray(result.tested))
         true_kl = np.pad(true_result.cmi, ((0, 0), (0, result.cmi.shape[1])))
         parts.append((np.asarray(result.cmi)[positions, columns], true_kl[positions, columns], columns + 1))

@@ -1,8 +1,8 @@
 """From scores to called pairs, and from called pairs to one sequence's summary graph."""
 
 import collections
-from collections.abc import Iterable
-from typing import Any, Protocol
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, Protocol, cast
 
 import numpy as np
 from jaxtyping import Bool, Int
@@ -24,30 +24,58 @@ class CellScores(Protocol):
     def tested(self) -> Any: ...
 
 
-def call_pairs(result: CellScores, threshold: ArrayLike = MARGIN) -> Bool[np.ndarray, "L K"]:
+type Results = Sequence[CellScores] | CellScores
+"""One result for each sequence, or one that is stacked, as `vmap` gives it."""
+
+
+class _Cells(NamedTuple):
+    cmi: np.ndarray
+    tested: np.ndarray
+
+
+def unstacked(results: Results) -> Sequence[CellScores]:
+    if not hasattr(results, "tested"):
+        return cast(Sequence[CellScores], results)
+    cmi, tested = np.asarray(cast(CellScores, results).cmi), np.asarray(results.tested)
+    if cmi.ndim != 3:
+        raise InputError(f"This takes a list of results, or one stacked as [sequences, L, lags], not {cmi.shape}.")
+    return list(map(_Cells, cmi, tested))
+
+
+def call_pairs(result: CellScores, threshold: ArrayLike = MARGIN) -> Bool[np.ndarray, "*S L K"]:
     """The tested pairs whose CMI exceeds the threshold: one number, or one per lag."""
     cmi = np.asarray(result.cmi)
     if np.shape(threshold) not in ((), cmi.shape[-1:]):
         raise InputError(f"threshold must be one number or one per lag ({cmi.shape[-1]}), not {np.shape(threshold)}.")
     if np.isnan(cmi).any():
-        raise InputError("The CMI holds NaN: the model's logits do, or a traced id was outside the vocabulary.")
+        raise InputError("The CMI holds NaN: the model's logits do, or a traced id or noise was bad.")
     return np.asarray(result.tested) & (cmi > np.asarray(threshold))
 
 
 def edge_codes(tokens: ArrayLike, called: ArrayLike) -> Int[np.ndarray, " E"]:
     """The summary graph's edges as sorted, distinct `pair_codes`."""
-    tokens = np.asarray(tokens, np.int64)
-    positions, columns = np.nonzero(np.asarray(called))
+    tokens, called = np.asarray(tokens, np.int64), np.asarray(called)
+    if called.dtype != bool:
+        raise InputError(f"Calls must be boolean, not {called.dtype}: make them from a CMI result with call_pairs.")
+    if called.ndim != 2 or called.shape[:1] != tokens.shape:
+        raise InputError(f"Calls must be [L, lags] for tokens [L], but are {called.shape} for {tokens.shape}.")
+    positions, columns = np.nonzero(called)
+    if (positions + columns + 1 >= len(tokens)).any():
+        raise InputError("A called pair has its effect past the end of the sequence. Only tested pairs can be called.")
     causes, effects = tokens[positions], tokens[positions + columns + 1]
     return np.unique(pair_codes(causes, effects)[causes != effects])
 
 
-def summary_graph(tokens: ArrayLike, called: ArrayLike) -> Int[np.ndarray, "E 2"]:
+def summary_graph(tokens: ArrayLike, called: ArrayLike) -> Any:
     """The distinct (cause type, effect type) edges of one sequence's called pairs, without self-loops.
+
+    They are an array `[E, 2]`. Stacked tokens and calls give a list, with one such array for each sequence.
 
     >>> summary_graph([7, 7, 2, 7, 2], [[True], [True], [False], [True], [False]]).tolist()
     [[7, 2]]
     """
+    if np.ndim(tokens) > 1 and np.shape(called)[:-1] == np.shape(tokens):
+        return list(map(summary_graph, np.asarray(tokens), np.asarray(called)))
     return np.stack(split_codes(edge_codes(tokens, called)), axis=1)
 
 

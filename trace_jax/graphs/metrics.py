@@ -7,10 +7,10 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 from numpy.typing import ArrayLike
 
-from trace_jax.graphs.calls import CellScores, call_pairs, edge_codes
+from trace_jax.graphs.calls import Results, call_pairs, edge_codes, unstacked
 from trace_jax.terminal.errors import InputError
 
-type PairMasks = Sequence[Bool[np.ndarray, "_ _"]]
+type PairMasks = Sequence[Bool[np.ndarray, "_ _"]] | Bool[np.ndarray, "S L K"]
 
 
 class Scores(NamedTuple):
@@ -62,15 +62,13 @@ class Evaluation(NamedTuple):
         return float(self.per_lag.recall[1:] @ num_true / max(num_true.sum(), 1))
 
 
-def evaluate(
-    sequences: Iterable[ArrayLike], results: Sequence[CellScores], truth: PairMasks, threshold: ArrayLike
-) -> Evaluation:
+def evaluate(sequences: Iterable[ArrayLike], results: Results, truth: PairMasks, threshold: ArrayLike) -> Evaluation:
     """Scores the calls at one threshold, or at one per lag."""
-    called = [call_pairs(result, threshold) for result in results]
+    called = [call_pairs(result, threshold) for result in unstacked(results)]
     return Evaluation(sequence_scores(sequences, called, truth), lag_scores(called, truth))
 
 
-def _pool(pairs: Sequence[ArrayLike], num_lags: int) -> np.ndarray:
+def _pool(pairs: PairMasks, num_lags: int) -> np.ndarray:
     """Stacks every sequence's rows, with zeros at the lags that a sequence lacks."""
     return np.concatenate([np.pad(np.asarray(rows), ((0, 0), (0, num_lags - np.shape(rows)[1]))) for rows in pairs])
 

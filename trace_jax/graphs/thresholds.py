@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Float
 from numpy.typing import ArrayLike
 
-from trace_jax.graphs.calls import MARGIN, CellScores, call_pairs
+from trace_jax.graphs.calls import MARGIN, Results, call_pairs, unstacked
 from trace_jax.graphs.metrics import PairMasks, lag_scores, sequence_scores
 
 COARSE_GRID = (1e-6, 3e-6, 1e-5, 1.72e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2, 1e-1)
@@ -57,18 +57,19 @@ class Selection(NamedTuple):
 
 def f1_curve(
     sequences: Sequence[ArrayLike] | np.ndarray,
-    results: Sequence[CellScores],
+    results: Results,
     truth: PairMasks,
     grid: Sequence[float] = FINE_GRID,
 ) -> Float[np.ndarray, " grid"]:
     """The mean per-sequence F1 at each threshold."""
+    results = unstacked(results)
     calls = ([call_pairs(result, threshold) for result in results] for threshold in grid)
     return np.array([sequence_scores(sequences, called, truth).f1.mean() for called in calls])
 
 
 def select_threshold(
     sequences: Sequence[ArrayLike] | np.ndarray,
-    results: Sequence[CellScores],
+    results: Results,
     truth: PairMasks,
     grid: Sequence[float] = FINE_GRID,
 ) -> Selection:
@@ -85,12 +86,13 @@ def select_threshold(
 
 
 def select_lag_thresholds(
-    results: Sequence[CellScores], truth: PairMasks, grid: Sequence[float] = FINE_GRID
+    results: Results, truth: PairMasks, grid: Sequence[float] = FINE_GRID
 ) -> Float[np.ndarray, " lags"]:
     """Chooses each scored lag's threshold by the F1 of its position pairs, pooled over the sequences.
 
     A lag where no threshold finds a true pair gets infinity, which calls nothing.
     """
+    results = unstacked(results)
     num_lags = max((result.cmi.shape[1] for result in results), default=0)
     f1 = np.array([lag_scores([call_pairs(result, tau) for result in results], truth).f1[:num_lags] for tau in grid])
     return np.where(f1.max(axis=0) > 0, np.asarray(grid)[f1.argmax(axis=0)], np.inf)

@@ -7,7 +7,7 @@ from typing import Any
 
 from trace_jax.cmi.protocol import Params
 from trace_jax.decoder.checkpoints import load_pretrained
-from trace_jax.decoder.huggingface import is_llama_folder
+from trace_jax.decoder.huggingface import is_huggingface_folder
 from trace_jax.decoder.steps import AnyDecoder
 from trace_jax.logs.event_log import EventLog
 from trace_jax.models.choice import KINDS
@@ -93,7 +93,7 @@ def describe_model(model: LogModel, why: str) -> Any:
 def load_fit(folder: str | os.PathLike[str]) -> Fit | None:
     """Opens a folder that `fit` wrote. None for any other model, which has no names."""
     folder = Path(folder)
-    if is_llama_folder(folder) and not (folder / DESCRIPTION).exists():
+    if is_huggingface_folder(folder) and not (folder / DESCRIPTION).exists():
         return None
     with opened_description(folder) as description:
         if not (about := description.get("fit")):

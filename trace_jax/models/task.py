@@ -27,9 +27,9 @@ class Task:
     def out(self) -> Path | None:
         return self.work and self.work.parent
 
-    def checkpoint(self, name: str) -> Path | None:
+    def checkpoint(self, name: str, suffix: str = ".npz") -> Path | None:
         # The other hosts could not follow the first from its checkpoints.
-        return self.work / f"{name}.npz" if self.work and jax.process_count() == 1 else None
+        return self.work / f"{name}{suffix}" if self.work and jax.process_count() == 1 else None
 
     def with_max_lag(self, max_lag: int) -> "Task":
         options = dataclasses.replace(self.options, max_lag=max_lag)

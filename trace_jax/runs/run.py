@@ -13,6 +13,8 @@ from trace_jax.edges.scored_pairs import ScoredPairs
 from trace_jax.edges.type_graph import TypeGraph
 from trace_jax.logs.event_log import EventLog
 from trace_jax.runs.named_edges import Edge, named_edges
+from trace_jax.runs.named_graph import NamedGraph
+from trace_jax.runs.notebook import run_html
 from trace_jax.runs.summary import Summary
 from trace_jax.terminal.errors import InputError
 
@@ -26,7 +28,7 @@ class Run:
 
     Attributes:
         pairs: every tested pair of events, called or not.
-        graph: every scored pair of types. Its calls do not depend on the threshold.
+        graph: every scored pair of types. Its calls do not depend on the threshold. `graph.to_frame()` has the names.
         summary: the content of summary.json.
         links: the pairs of linked sequences, if the run has them.
     """
@@ -36,6 +38,12 @@ class Run:
     graph: TypeGraph
     summary: Summary
     links: Int[np.ndarray, "n 2"] | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "graph", NamedGraph.of(self.graph, self.log.event_names))
+
+    def _repr_html_(self) -> str:
+        return run_html(NamedGraph.of(self.graph, self.log.event_names), self.log.num_events)
 
     def __repr__(self) -> str:
         return f"<Run of {self.log.num_events:,} events: {self.num_edges:,} called pairs>"

@@ -11,6 +11,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from trace_jax.cmi.checks import check_count, is_traced
+from trace_jax.cmi.precision import true_float32
 from trace_jax.cmi.protocol import observed_logits
 from trace_jax.terminal.errors import InputError
 
@@ -85,7 +86,7 @@ class Generator:
     """A `SharedPrefixModel` whose params are a `World`. A token's features are the last `h` events."""
 
     def __call__(self, world: World, tokens: Int[Array, " L"]) -> Float[Array, "L V"]:
-        return observed_logits(self, world, tokens)
+        return observed_logits(self, world, jnp.asarray(tokens))
 
     def prefill(self, world: World, tokens: Int[Array, " L"]) -> tuple[Int[Array, "L h"], Int[Array, " L+h-1"]]:
         history = jnp.pad(jnp.asarray(tokens, jnp.int32), (world.horizon - 1, 0), constant_values=BEFORE_START)
@@ -101,7 +102,8 @@ class Generator:
         happened = features != BEFORE_START
         events = jnp.maximum(features, 0)
         embedded = jnp.where(happened[:, None], world.embedding[events], 0.0)
-        mixed = jax.nn.relu(embedded.ravel() @ world.hidden_weights) @ world.output_weights
+        with true_float32():
+            mixed = jax.nn.relu(embedded.ravel() @ world.hidden_weights) @ world.output_weights
         steps_back = jnp.arange(world.horizon, dtype=jnp.float32)[::-1]
         weights = jnp.where(happened, world.scale * jnp.exp(-world.decay * steps_back), 0.0)
         return world.bias + mixed + sum(weights[i] * world.table[events[i]] for i in range(world.horizon))
@@ -111,4 +113,4 @@ generator = Generator()
 
 
 def _windows(history: Int[Array, " T"], horizon: int) -> Int[Array, "T-h+1 h"]:
-    return history[jnp.arange(len(history) - horizon + 1)[:, None] + jnp.arange(horizon)]
+    return history[jnp.arange(len(history) - horizon + 1)[:, None] + jnp.arange(horizon)[None]]

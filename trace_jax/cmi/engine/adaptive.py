@@ -7,15 +7,17 @@ import jax
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from trace_jax.cmi.bernoulli import Estimate, Reduction, reduce_particles
+from trace_jax.cmi.engine import memory
 from trace_jax.cmi.engine.buckets import Batch
 from trace_jax.cmi.engine.continuations import ROWS_PER_ITEM, Items, Prefixes
 from trace_jax.cmi.error_bars import is_undecided
 from trace_jax.cmi.estimators import Settings
+from trace_jax.cmi.interventions import cause_log_odds
+from trace_jax.cmi.reductions import Contrast, Estimate, Reduction, reduce_particles
 from trace_jax.cmi.strata import NUM_LISTS, Strata, reduce_stratified, stratified_weights
 
 PAIRS_AT_ONCE = 2**17
-VALUES_PER_REDUCTION = 2**14
+CPU_VALUES_PER_REDUCTION, ACCELERATOR_VALUES_PER_REDUCTION = 2**14, 2**18
 
 
 class Cells(NamedTuple):
@@ -34,12 +36,13 @@ class AdaptiveBatch:
 
     Attributes:
         draws: the lists of replacement events.
-        strata: their weights, or None where the draws are independent and the mediators are redrawn too.
+        strata: their weights, or None where the draws are independent.
         lists: which list each position draws from.
         single_depths: the row lengths at which a single pair can be run. Each compiles a program.
     """
 
     settings: Settings
+    vocab_size: int
     threshold: float
     batch: Batch
     prefixes: Prefixes
@@ -74,7 +77,7 @@ class AdaptiveBatch:
         observed = self.prefixes.observed.reshape(-1)[pairs.starts + pairs.steps]
         contrast = np.broadcast_to(observed, (2, len(particles), len(observed))).copy()
         # In the staircase beyond lag 1, the history that keeps cause p is the one that drops cause p + 1.
-        deep = np.flatnonzero(pairs.steps if self.strata is None else [])
+        deep = np.flatnonzero(pairs.steps if self.settings.redraws_mediators else [])
         cells = Cells(np.append(pairs.starts, pairs.starts[deep] + 1), np.append(pairs.steps, pairs.steps[deep] - 1))
         contrast[1], contrast[0][:, deep] = np.split(self._log_odds(cells, particles), [len(observed)], axis=1)
         return contrast
@@ -106,7 +109,7 @@ class AdaptiveBatch:
         columns = np.minimum(particles.start + np.arange(blocks * ROWS_PER_ITEM), particles.stop - 1)
         positions = np.minimum(starts[:, None, None] + np.arange(depth), len(tokens) - 1)
         rows = np.repeat(tokens[positions], len(columns), axis=1)
-        redrawn = slice(depth if self.strata is None else 1)
+        redrawn = slice(depth if self.settings.redraws_mediators else 1)
         rows[..., redrawn] = self.draws[self.lists[positions[..., redrawn]], columns[:, None]]
 
         effects = tokens.take(starts[:, None] + steps + 1, mode="clip")
@@ -119,12 +122,15 @@ class AdaptiveBatch:
 
     def _estimate(self, pairs: Cells, log_odds: Float[np.ndarray, "2 N P"]) -> Float[np.ndarray, "3 P"]:
         _, count, total = log_odds.shape
-        size = max(VALUES_PER_REDUCTION // count, 1)
+        size = max((CPU_VALUES_PER_REDUCTION if memory.on_cpu() else ACCELERATOR_VALUES_PER_REDUCTION) // count, 1)
+        before = self.prefixes.observed.reshape(-1)[pairs.starts - 1]
+        of_causes = cause_log_odds(before, pairs.starts % self.batch.tokens.shape[1], self.vocab_size)
         parts = []
         for chosen in np.minimum(np.arange(total + -total % size), total - 1).reshape(-1, size):
             lists, causes = self.lists[pairs.starts[chosen]], self.batch.tokens.reshape(-1)[pairs.starts[chosen]]
-            draws = self.draws[lists, :count].T
-            parts.append(_reduce(self.settings.reduction, self.strata, log_odds[..., chosen], lists, draws, causes))
+            contrast = Contrast(log_odds[0][:, chosen], log_odds[1][:, chosen], of_causes[chosen])
+            drawn = lists, self.draws[lists, :count].T, causes
+            parts.append(_reduce(self.settings.reduction, self.vocab_size, self.strata, contrast, drawn))
         return np.concatenate(jax.device_get(parts), axis=1)[:, :total]
 
 
@@ -140,11 +146,10 @@ def position_lists(offsets: Int[np.ndarray, " S"], length: int) -> Int[np.ndarra
     return ((offsets[:, None] + np.arange(length)) % NUM_LISTS).astype(np.int32).reshape(-1)
 
 
-@jax.jit(static_argnums=0)
+@jax.jit(static_argnums=(0, 1))
 def _reduce(
-    reduction: Reduction, strata: Strata | None, log_odds: Array, lists: Array, draws: Array, causes: Array
+    reduction: Reduction, vocab_size: int, strata: Strata | None, contrast: Contrast, drawn: tuple[Array, Array, Array]
 ) -> Estimate:
-    with_cause, without_cause = log_odds
     if strata is None:
-        return reduce_particles(with_cause, without_cause, reduction)
-    return reduce_stratified(with_cause[0], without_cause, reduction, stratified_weights(strata, lists, draws, causes))
+        return reduce_particles(contrast, reduction, vocab_size)
+    return reduce_stratified(contrast, reduction, vocab_size, stratified_weights(strata, *drawn))

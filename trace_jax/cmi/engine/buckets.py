@@ -1,7 +1,7 @@
 """Padding sequences of any lengths into batches of a few shapes."""
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Int
@@ -9,6 +9,8 @@ from jaxtyping import Bool, Int
 SMALLEST_BUCKET = 16
 # Compiling for one more shape takes about as long as running this many chunks.
 CHUNKS_PER_COMPILATION = 256
+# In tokens. The host goes through the padding too, and is no faster beside a fast device.
+LITTLE_PADDING = 2**20
 
 
 class Batch(NamedTuple):
@@ -17,6 +19,7 @@ class Batch(NamedTuple):
     numbers: Int[np.ndarray, " S"]
     tokens: Int[np.ndarray, "S L"]
     lengths: Int[np.ndarray, " S"]
+    inputs: Any = None  # a tree of [S, L, ...]
 
     @property
     def real(self) -> Bool[np.ndarray, "S L"]:
@@ -24,21 +27,21 @@ class Batch(NamedTuple):
 
 
 def bucket_by_length(
-    lengths: Int[np.ndarray, " S"], chunks_for: Callable[[int], float], *, past_longest: bool = False
+    lengths: Int[np.ndarray, " S"], tokens_for: Callable[[int], float], chunk_tokens: int, limit: float
 ) -> dict[int, np.ndarray]:
-    """Groups indices by padded length: a power of two, or the longest length, which the model must accept.
+    """Groups indices by padded length: a power of two, or `limit`, which the model must accept.
 
-    A bucket joins the next longer one if the extra padding costs less than compiling for it would.
-    `chunks_for` gives the work that one sequence of a padded length costs. With `past_longest` every length is a
-    power of two, so that later calls find their programs compiled.
+    `tokens_for` gives the work that one sequence of a padded length costs. A bucket joins the next longer one if the
+    extra padding costs less than compiling for it would, and is little or a small part of the whole.
     """
-    powers = 2 ** np.ceil(np.log2(np.maximum(lengths, SMALLEST_BUCKET))).astype(int)
-    padded = powers if past_longest else np.minimum(powers, lengths.max(initial=1))
+    padded = np.minimum(2 ** np.ceil(np.log2(np.maximum(lengths, SMALLEST_BUCKET))), limit).astype(int)
+    counts = dict(zip(*(array[::-1].tolist() for array in np.unique(padded, return_counts=True)), strict=True))
+    whole = sum(count * tokens_for(length) for length, count in counts.items())
+    allowed = min(CHUNKS_PER_COMPILATION * chunk_tokens, max(LITTLE_PADDING, whole / 4))
     kept: list[int] = []
-    for length in np.unique(padded)[::-1].tolist():
-        members = padded == length
-        if kept and members.sum() * (chunks_for(kept[-1]) - chunks_for(length)) < CHUNKS_PER_COMPILATION:
-            padded[members] = kept[-1]
+    for length, count in counts.items():
+        if kept and count * (tokens_for(kept[-1]) - tokens_for(length)) < allowed:
+            padded[padded == length] = kept[-1]
         else:
             kept.append(length)
     return {length: np.flatnonzero(padded == length) for length in kept}
@@ -53,13 +56,3 @@ def even_size(count: int, most: float, multiple: int, num_lanes: int) -> int:
 def round_size(count: int, most: float) -> int:
     """A size that other calls are likely to share, where empty rows cost little."""
     return min(2 ** (count - 1).bit_length(), max(int(most), 1))
-
-
-def batches(sequences: list[np.ndarray], members: np.ndarray, length: int, size: int) -> Iterator[Batch]:
-    for first in range(0, len(members), size):
-        numbers = members[first : first + size]
-        chosen = [sequences[number] for number in numbers.tolist()]
-        batch = Batch(np.zeros(size, np.int32), np.zeros((size, length), np.int32), np.zeros(size, np.int32))
-        batch.numbers[: len(chosen)], batch.lengths[: len(chosen)] = numbers, list(map(len, chosen))
-        batch.tokens[batch.real] = np.concatenate(chosen, dtype=np.int32, casting="unsafe")
-        yield batch

@@ -6,6 +6,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
+from trace_jax.cmi.engine import memory
 from trace_jax.cmi.engine.cores import num_cores
 
 TOKENS_PER_CORE = 1024
@@ -18,14 +19,15 @@ def tokens_per_chunk(vocab_size: int) -> int:
 
     A CPU is fastest while a chunk's logits stay in its cache. An accelerator wants all that fits in memory.
     """
-    if jax.default_backend() == "cpu":
+    if memory.on_cpu():
         return min(4096, max(256, 2**22 // vocab_size))
-    return min(2**17, max(128, 2**28 // vocab_size))
+    logit_bytes = min(2**30, memory.device_bytes() / (4 * memory.LIVE_ARRAYS))
+    return min(2**17, max(128, int(logit_bytes) // (4 * vocab_size)))
 
 
 def scoring_chunk(vocab_size: int) -> int:
     """Scoring keeps nothing for a gradient, so a CPU gains from chunks that fit each core's own cache."""
-    if jax.default_backend() == "cpu":
+    if memory.on_cpu():
         return min(tokens_per_chunk(vocab_size), TOKENS_PER_CORE * num_cores())
     return tokens_per_chunk(vocab_size)
 
@@ -58,3 +60,17 @@ def chunked_vmap(function: Callable[[Any], Any], xs: Any, chunk_size: int) -> An
     rows = jnp.minimum(jnp.arange(num_chunks * size), total - 1).reshape(num_chunks, size)
     ys = jax.lax.map(jax.vmap(function), jax.tree.map(lambda x: x[rows], xs))
     return jax.tree.map(lambda y: y.reshape(num_chunks * size, *y.shape[2:])[:total], ys)
+
+
+def repeat_first(count: Any, most: int, step: Callable[[Any, Any], Any], carry: Any) -> Any:
+    """`fori_loop(0, min(count, most), step, carry)`, compiled once for every `count`.
+
+    An accelerator would ask the host after each step whether to go on. So it takes all `most`, and drops the last.
+    """
+    if memory.on_cpu():
+        return jax.lax.fori_loop(0, jnp.minimum(count, most), step, carry)
+
+    def step_or_keep(index: Any, carry: Any) -> Any:
+        return jax.tree.map(lambda new, old: jnp.where(index < count, new, old), step(index, carry), carry)
+
+    return jax.lax.fori_loop(0, most, step_or_keep, carry)

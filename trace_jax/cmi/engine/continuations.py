@@ -6,10 +6,14 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from trace_jax.cmi.engine.chunks import chunked_vmap
-from trace_jax.cmi.interventions import effect_log_odds
+from trace_jax.cmi.engine import memory
+from trace_jax.cmi.engine.buckets import Batch
+from trace_jax.cmi.engine.budget import Budget
+from trace_jax.cmi.engine.chunks import chunked_vmap, repeat_first
+from trace_jax.cmi.interventions import draw_replacements, effect_log_odds, observe
+from trace_jax.cmi.noise import Noise
 from trace_jax.cmi.precision import true_float32
 from trace_jax.cmi.protocol import Cache, Params, Rerun, SharedPrefixModel
 
@@ -36,33 +40,31 @@ class Prefixes:
 
     model: SharedPrefixModel
     params: Params
-    chunk_tokens: int
+    budget: Budget
     cache: Cache
     observed: Float[np.ndarray, "S L"]
 
-    @classmethod
-    def of(
-        cls, model: SharedPrefixModel, params: Params, chunk_tokens: int, tokens: Int[np.ndarray, "S L"]
-    ) -> "Prefixes":
-        observed, cache = _prefill(model, chunk_tokens, params, tokens)
-        return cls(model, params, chunk_tokens, cache, np.asarray(observed))
-
     def log_odds(self, items: Items) -> Float[np.ndarray, "I ROWS_PER_ITEM R"]:
-        length = self.observed.shape[1]
-        row_tokens = length if isinstance(self.model, Rerun) else items.rows.shape[2]
-        per_chunk = max(_small_chunk(self.chunk_tokens) // (ROWS_PER_ITEM * row_tokens), 1)
-        per_group = min(max(length // POSITIONS_PER_ITEM, 1), per_chunk)
-        shape = (CHUNKS_PER_CALL, per_chunk // per_group, per_group)
-        slots = _slots(items.sequences, per_group)
+        shape = call_shape(self.model, self.budget, self.observed.shape[1], items.rows.shape[2])
+        slots = _slots(items.sequences, shape[2])
         num_chunks = slots[-1] // (shape[1] * shape[2]) + 1
 
-        filled = np.zeros((-(-num_chunks // CHUNKS_PER_CALL), *shape), np.intp)
+        filled = np.zeros((-(-num_chunks // shape[0]), *shape), np.intp)
         filled.reshape(-1)[slots] = np.arange(len(slots))
         calls = [
-            _continue(self.model, self.chunk_tokens, self.params, self.cache, _select(items, chosen), count)
-            for chosen, count in zip(filled, range(num_chunks, 0, -CHUNKS_PER_CALL), strict=True)
+            _continue(self.model, self.budget.chunk_tokens, self.params, self.cache, _select(items, chosen), count)
+            for chosen, count in zip(filled, range(num_chunks, 0, -shape[0]), strict=True)
         ]
         return np.concatenate(jax.device_get(calls)).reshape(-1, ROWS_PER_ITEM, items.steps.shape[1])[slots]
+
+
+def call_shape(model: SharedPrefixModel, budget: Budget, length: int, depth: int) -> tuple[int, int, int]:
+    """How many chunks a call has, how many groups a chunk, and how many items a group."""
+    row_tokens = length if isinstance(model, Rerun) else depth
+    per_chunk = max(_small_chunk(budget.chunk_tokens) // (ROWS_PER_ITEM * row_tokens), 1)
+    per_group = min(max(length // POSITIONS_PER_ITEM, 1), per_chunk)
+    num_groups = max(min(per_chunk // per_group, budget.cached_tokens // length), 1)
+    return CHUNKS_PER_CALL if memory.on_cpu() else 1, num_groups, per_group
 
 
 def _small_chunk(chunk_tokens: int) -> int:
@@ -80,16 +82,27 @@ def _slots(sequences: Int[np.ndarray, " I"], per_group: int) -> Int[np.ndarray, 
     return np.arange(len(sequences)) + (np.cumsum(padding) - padding)[sequences]
 
 
-@jax.jit(static_argnums=(0, 1))
-def _prefill(
-    model: SharedPrefixModel, chunk_tokens: int, params: Params, tokens: Int[Array, "S L"]
-) -> tuple[Float[Array, "S L"], Cache]:
-    def one(sequence: Array) -> tuple[Array, Cache]:
-        features, cache = model.prefill(params, sequence)
-        return effect_log_odds(model, params, features, jnp.roll(sequence, -1), chunk_tokens), cache
+@jax.jit(static_argnums=(0, 1, 2, 3))
+def observe_batch(
+    model: SharedPrefixModel,
+    vocab_size: int,
+    num_particles: int,
+    chunk_tokens: int,
+    params: Params,
+    batch: Batch,
+    drawing: tuple[PRNGKeyArray, Noise] | None,
+) -> tuple[Float[Array, "S L"], Cache, Int[Array, "S L N"] | None]:
+    """The observed log-odds and the cache. With a key and a noise, also the draws that the fixed estimators make."""
+
+    def one(sequence: Any) -> tuple[Array, Cache, Array | None]:
+        observed = observe(model, params, sequence.tokens, sequence.inputs, chunk_tokens)
+        if drawing is None:
+            return observed.log_odds, observed.cache, None
+        key, sizes = jax.random.fold_in(drawing[0], sequence.numbers), (num_particles, vocab_size, chunk_tokens)
+        return observed.log_odds, observed.cache, draw_replacements(model, params, key, observed, drawing[1], *sizes).T
 
     with true_float32():
-        return chunked_vmap(one, tokens, _small_chunk(chunk_tokens) // tokens.shape[1])
+        return chunked_vmap(one, batch, _small_chunk(chunk_tokens) // batch.tokens.shape[1])
 
 
 @jax.jit(static_argnums=(0, 1))
@@ -116,4 +129,4 @@ def _continue(
 
     results = jnp.zeros((*items.rows.shape[:-1], items.steps.shape[-1]), jnp.float32)
     with true_float32():
-        return jax.lax.fori_loop(0, jnp.minimum(num_chunks, len(results)), run_chunk, results)
+        return repeat_first(num_chunks, len(results), run_chunk, results)

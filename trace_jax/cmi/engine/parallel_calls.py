@@ -7,6 +7,7 @@ from typing import Any
 
 import jax
 
+from trace_jax.cmi.engine import memory
 from trace_jax.cmi.engine.cores import num_cores
 from trace_jax.cmi.protocol import Params
 
@@ -14,11 +15,13 @@ from trace_jax.cmi.protocol import Params
 MAX_LANES = 8
 # A larger model's products fill the cores, and each lane holds a cache.
 MAX_LANED_WEIGHTS = 20_000_000
+# While the host prepares one lane's next call, the device runs the other's.
+ACCELERATOR_LANES = 2
 
 
 def lanes_per_device(params: Params) -> int:
-    if jax.default_backend() != "cpu":
-        return 1
+    if not memory.on_cpu():
+        return ACCELERATOR_LANES
     num_weights = sum(getattr(leaf, "size", 1) for leaf in jax.tree.leaves(params))
     cores = num_cores() // jax.local_device_count()
     return max(min(cores, MAX_LANES), 1) if num_weights <= MAX_LANED_WEIGHTS else 1
@@ -42,5 +45,9 @@ def in_lanes[Result](calls: Iterable[Callable[[], Result]], num_lanes: int) -> I
                 yield started.popleft().result()
         while started:
             yield started.popleft().result()
+    except Exception:
+        # The caller may try again, with the memory that the other lanes hold.
+        pool.shutdown(cancel_futures=True)
+        raise
     finally:
         pool.shutdown(wait=False, cancel_futures=True)

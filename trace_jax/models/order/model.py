@@ -140,7 +140,7 @@ def _train(task: Task) -> tuple[AnyDecoder, Params, HeldOut, list[list[float]]]:
         shapes = jax.eval_shape(decoder.init, key)
         return decoder, jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes), NOT_LEARNED, []
     params, trained_types = recipe.freeze_rare_types(recipe.initial_params(decoder, key, rows), rows)
-    plan, key, checkpoint = recipe.plan_training(rows, size), options.key(b"rows"), task.checkpoint("training")
+    plan, key, checkpoint = recipe.plan_training(rows, size), options.key(b"rows"), task.checkpoint("training", "")
     trained = train_on_rows(decoder, params, key, rows, held_out, plan, checkpoint, options.progress, trained_types)
     return decoder, trained.params, _measure(decoder, trained.params, rows, held_out), list(map(list, trained.history))
 

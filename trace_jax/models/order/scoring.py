@@ -8,6 +8,7 @@ import jax
 import numpy as np
 
 from trace_jax.cmi import score_sequences
+from trace_jax.cmi.engine.budget import cache_bytes
 from trace_jax.cmi.protocol import Params
 from trace_jax.decoder import LagDecoder, recipe
 from trace_jax.decoder.rows import Rows
@@ -73,7 +74,8 @@ class _Scorer:
 
     def all_pairs(self, threshold: float) -> ScoredPairs:
         log = self.task.log
-        stretches = cut_stretches(log.starts, self.decoder.reach, self.task.options.num_lags)
+        token_bytes = cache_bytes(self.decoder, self.params, self.decoder.window) / self.decoder.window
+        stretches = cut_stretches(log.starts, self.decoder.reach, self.task.options.num_lags, token_bytes)
         originals = stretches.originals(log.events)
         parts = stretches.select(np.unique(originals)).in_parts(EVENTS_PER_CHECKPOINT)
 

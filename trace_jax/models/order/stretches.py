@@ -12,6 +12,8 @@ from trace_jax.edges.scored_pairs import ScoredPairs
 SHORTEST_STRETCH = 4096
 # The context is scored in vain, so a stretch is at least this many times as long.
 CONTEXTS_PER_STRETCH = 32
+# Unless its cache would pass this. The limit is the same on every device, because the cuts decide the draws.
+MOST_CACHE_BYTES = 2**30
 
 
 class Stretches(NamedTuple):
@@ -58,10 +60,14 @@ class Stretches(NamedTuple):
         return pairs.select((pairs.cause >= self.first[stretch]) & (pairs.cause < self.last[stretch]))
 
 
-def cut_stretches(starts: Int[np.ndarray, " S+1"], reach: int, max_lag: int) -> Stretches:
-    """Each cause keeps the `reach` events before it that the model can see, and its `max_lag` effects."""
+def cut_stretches(starts: Int[np.ndarray, " S+1"], reach: int, max_lag: int, token_bytes: float = 1) -> Stretches:
+    """Each cause keeps the `reach` events before it that the model can see, and its `max_lag` effects.
+
+    `token_bytes` is what the model keeps of each event while it scores a stretch.
+    """
     # A power of two with its margins, so that no stretch is padded much.
-    longest = 2 ** (max(SHORTEST_STRETCH, CONTEXTS_PER_STRETCH * reach) - 1).bit_length()
+    wanted = min(CONTEXTS_PER_STRETCH * reach, int(MOST_CACHE_BYTES / token_bytes / 2))
+    longest = 2 ** (max(SHORTEST_STRETCH, wanted, 5 * (reach + max_lag) // 4) - 1).bit_length()
     lengths, step = np.diff(starts), longest - reach - max_lag
     counts = np.where(lengths > longest, -(-lengths // step), 1)
     sequence = np.repeat(np.arange(len(counts)), counts)
