@@ -1,51 +1,73 @@
-"""Choosing short stretches of the log that show its best edges at work."""
+"""A few real occurrences of each edge, and the events around them."""
 
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Float, Int
 
+from trace_jax.arrays.groups import rank_in_group
 from trace_jax.arrays.pair_codes import pair_codes
+from trace_jax.report.before_after import BeforeAfter, Sightings
+from trace_jax.report.ruler import Ruler
 from trace_jax.runs.run import Run
 
-MAX_EXAMPLES = 8
-NUM_EVENTS = 20
-MAX_LINKED_CAUSES = 6
-MAX_ARCS = 40
+MAX_PER_EDGE = 4
+MAX_OCCURRENCES = 6_000
+MAX_WITH_CONTEXT = 400
+MAX_ARCS = 5_000
+CONTEXT = 4
+"""How many events are kept on each side of a cause and of an effect."""
+
+CANDIDATES_PER_EDGE = 50
 
 
-def choose_examples(run: Run) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
-    """Yields a sequence, its events and linked causes in time order, and the rows of `run.called` between them."""
-    shown: list[range] = []
-    for row in _typical_pairs(run):
-        effect = int(run.called.effect[row])
-        if len(shown) < MAX_EXAMPLES and not any(effect in window for window in shown):
-            sequence = int(run.log.sequence_of[effect])
-            start, stop = run.log.starts[sequence : sequence + 2].tolist()
-            first = max(min(effect - 2 * NUM_EVENTS // 3, stop - NUM_EVENTS), start)
-            shown.append(range(first, min(first + NUM_EVENTS, stop)))
-            yield sequence, *_events_and_rows(run, shown[-1], range(start, stop))
+class Examples(NamedTuple):
+    """`events` are all those of the log that the examples show, and `arcs` the rows of `run.called` between them."""
+
+    occurrences: Sightings
+    events: Int[np.ndarray, " n"]
+    arcs: Int[np.ndarray, " a"]
 
 
-def _typical_pairs(run: Run) -> Iterator[int]:
-    """A pair of middling strength for each of the best promoting edges, then pairs from all over the log."""
-    called, graph = run.called, run.graph.select(run.graph.called & (run.graph.direction == "promotes"))
-    codes = pair_codes(run.log.events[called.cause], run.log.events[called.effect])
-    for code in pair_codes(graph.cause, graph.effect)[graph.cause != graph.effect][: 2 * MAX_EXAMPLES]:
-        rows = np.flatnonzero((codes == code) & (run.directions == "promotes"))
-        yield from rows[np.argsort(called.cmi[rows], kind="stable")][len(rows) // 2 :][:1]
-    yield from range(0, run.num_edges, run.num_edges // MAX_EXAMPLES + 1)
+def choose_examples(
+    run: Run, pair_edges: Int[np.ndarray, " C"], sightings: Sightings, counted: BeforeAfter, ruler: Ruler
+) -> Examples:
+    """At random among each edge's called pairs. Sightings stand in where those are too few or too far apart."""
+    rng = np.random.default_rng(0)
+    is_raised = (pair_edges >= 0) & (run.directions != "inhibits")
+    called = np.stack([pair_edges, run.called.cause, run.called.effect])[:, is_raised]
+    called, sighted = _thinned(called, rng), _thinned(np.stack(sightings), rng)
+    distances = ruler.places[called[2]] - ruler.places[called[1]]
+    is_near = distances <= (counted.width * counted.reach)[called[0]]
+    merits = np.append(np.where(is_near, 2, 0), np.ones(sighted.shape[1]))
+    candidates = Sightings(*np.concatenate([called, sighted], axis=1))
+    most = int(np.clip(MAX_OCCURRENCES // max(len(counted.width), 1), 1, MAX_PER_EDGE))
+    occurrences = _best(run, candidates, merits + rng.random(len(merits)), most)
+    events = _with_context(run, occurrences)
+    (arcs,) = np.nonzero((pair_edges >= 0) & np.isin(run.called.cause, events) & np.isin(run.called.effect, events))
+    return Examples(occurrences, events, arcs[np.argsort(-run.called.cmi[arcs], kind="stable")[:MAX_ARCS]])
 
 
-def _events_and_rows(run: Run, window: range, sequence: range) -> tuple[np.ndarray, np.ndarray]:
-    rows = np.flatnonzero(_within(run.called.effect, window))
-    rows = rows[np.argsort(-run.called.cmi[rows], kind="stable")]
-    causes = run.called.cause[rows]
-    events = np.union1d(causes[~_within(causes, sequence)][:MAX_LINKED_CAUSES], window)
-    rows = rows[np.isin(causes, events)][:MAX_ARCS]
-    if run.log.times is not None:
-        events = events[np.lexsort((_within(events, window), run.log.times[events]))]
-    return events, rows
+def _thinned(candidates: Int[np.ndarray, "3 n"], rng: np.random.Generator) -> Int[np.ndarray, "3 m"]:
+    edge = candidates[0]
+    return candidates[:, rng.random(len(edge)) * np.bincount(edge)[edge] < CANDIDATES_PER_EDGE]
 
 
-def _within(events: np.ndarray, stretch: range) -> np.ndarray:
-    return (events >= stretch.start) & (events < stretch.stop)
+def _best(run: Run, candidates: Sightings, merits: Float[np.ndarray, " n"], most: int) -> Sightings:
+    """An edge uses each cause once, and a sequence again only when it has no other of the same merit."""
+    edge, cause, _ = candidates
+    (fresh,) = np.nonzero(rank_in_group(pair_codes(edge, cause), merits) == 0)
+    edge, cause, merits = edge[fresh], cause[fresh], merits[fresh]
+    repeats = rank_in_group(pair_codes(edge, run.log.sequence_of[cause]), merits)
+    (chosen,) = np.nonzero(rank_in_group(edge, np.floor(merits) + merits % 1 / 2 + (repeats == 0) / 2) < most)
+    chosen = chosen[np.lexsort((cause[chosen], edge[chosen]))]
+    return Sightings(*np.stack(candidates)[:, fresh[chosen]])
+
+
+def _with_context(run: Run, occurrences: Sightings) -> Int[np.ndarray, " n"]:
+    """The events of all occurrences, and the neighbours of those of the clearest edges."""
+    ends, log = np.stack([occurrences.cause, occurrences.effect]), run.log
+    centres = ends[:, :MAX_WITH_CONTEXT][ends[:, :MAX_WITH_CONTEXT] >= 0, None]
+    sequences = log.sequence_of[centres]
+    around = (centres + np.arange(-CONTEXT, CONTEXT + 1)).clip(log.starts[sequences], log.starts[sequences + 1] - 1)
+    return np.union1d(ends[ends >= 0], around)

@@ -1,108 +1,110 @@
 """What the scripts of report.html draw. Its size is bounded, however large the run."""
 
-import math
 from typing import Any
 
 import numpy as np
+from jaxtyping import Int
 
-from trace_jax.edges.type_graph import DIRECTIONS, TypeGraph
+from trace_jax.edges import calling
+from trace_jax.edges.edge_test import FALSE_DISCOVERY_RATE
+from trace_jax.edges.type_graph import TypeGraph
 from trace_jax.logs.event_log import elapsed
-from trace_jax.report.examples import choose_examples
+from trace_jax.report.activity import activity
+from trace_jax.report.before_after import count_before_after
+from trace_jax.report.examples import CONTEXT, Examples, choose_examples
+from trace_jax.report.page_edges import are_roots, best_edges, distinct_edges, edges_of_pairs
+from trace_jax.report.page_values import clock_times, distinct_names, listed, real_times, shown_name
+from trace_jax.report.profiles import delay_profile, lag_profile
+from trace_jax.report.ruler import ruler_of
 from trace_jax.runs.run import Run
-from trace_jax.terminal.printable import printable
 
-MAX_CALLED_EDGES = 10_000
-MAX_UNCALLED_EDGES = 500
-MAX_NAME_LENGTH = 120
-MAX_LAG_BARS = 32
-MAX_DELAY_BARS = 24
+MAX_COMMON_TYPES = 1_000
 MAX_HISTORY = 400
 CMI_BINS = np.geomspace(1e-6, 100, 41)
-
-
-def shown_name(name: Any) -> str:
-    text, half = str(name), MAX_NAME_LENGTH // 2
-    return printable(text if len(text) <= MAX_NAME_LENGTH else f"{text[:half]}…{text[1 - half :]}")
+PLAIN_REASONS = {calling.UNORDERED: "it does not clearly beat a control that cannot be causal"}
 
 
 def page_data(run: Run) -> dict[str, Any]:
-    graph, fit = _best_edges(run.graph), run.summary["fit"]
-    types, ends = np.unique(np.stack([graph.cause, graph.effect]), return_inverse=True)
-    graph = graph._replace(cause=ends[0], effect=ends[1])
-    history = fit.get("history", []) if fit else []
+    """Tables are held by column. A type, an edge, an event or a sequence is known by its row in its table."""
+    log, edges, ruler = run.log, best_edges(run.graph), ruler_of(run)
+    pair_edges = edges_of_pairs(run, edges)
+    counted, sightings = count_before_after(run, edges, pair_edges, ruler)
+    examples = choose_examples(run, pair_edges, sightings, counted, ruler)
+    counts = np.bincount(log.events, minlength=len(log.event_names))
+    common = np.argsort(-counts, kind="stable")[:MAX_COMMON_TYPES]
+    types = np.unique(np.concatenate([edges.cause, edges.effect, log.events[examples.events], common]))
     return {
-        "names": [shown_name(run.log.event_names[index]) for index in types],
-        "counts": np.bincount(run.log.events, minlength=len(run.log.event_names))[types].tolist(),
-        "isRoot": np.isin(types, _promoted_by_others(run.graph), invert=True).tolist(),
-        "edges": {name: _listed(column) for name, column in graph._asdict().items()},
-        "timeUnit": run.log.time_unit and shown_name(run.log.time_unit),
-        "hasTimes": run.log.times is not None,
-        "lags": _lag_profile(run),
-        "delays": _delay_profile(run),
-        "cmi": {"bins": _listed(CMI_BINS), "counts": _cmi_counts(run.pairs.cmi), "threshold": run.threshold},
-        "history": history[:: len(history) // MAX_HISTORY + 1],
-        "frequencyLoss": fit and fit["frequency_loss"],
-        "examples": [_example(run, *chosen) for chosen in choose_examples(run)],
+        "types": {
+            "name": distinct_names(log.event_names[index] for index in types),
+            "count": listed(counts[types]),
+            "isRoot": listed(are_roots(run.graph, types)),
+        },
+        **_edges(edges, types),
+        "evidence": {name: listed(column, 3) for name, column in counted._asdict().items()},
+        **_examples(run, examples, pair_edges, types),
+        "lags": lag_profile(run, pair_edges, len(edges.cause)),
+        "delays": delay_profile(run, pair_edges, len(edges.cause)),
+        "activity": activity(log),
+        "numEdges": len(distinct_edges(run.graph).cause),
+        "numTypes": len(log.event_names),
+        "hasClock": real_times(log) is not None,
+        "isByTime": ruler.is_time,
+        "timeUnit": log.time_unit and shown_name(log.time_unit),
+        "errorRate": run.summary["settings"].get("false_discovery_rate", FALSE_DISCOVERY_RATE),
+        **_fit(run),
     }
 
 
-def _best_edges(graph: TypeGraph) -> TypeGraph:
-    order = np.argsort(-np.abs(graph.score), kind="stable")
-    is_called = graph.called[order]
-    return graph.select(np.concatenate([order[is_called][:MAX_CALLED_EDGES], order[~is_called][:MAX_UNCALLED_EDGES]]))
-
-
-def _promoted_by_others(graph: TypeGraph) -> np.ndarray:
-    return graph.effect[graph.called & (graph.direction == "promotes") & (graph.cause != graph.effect)]
-
-
-def _listed(column: np.ndarray) -> list:
-    if column.dtype.kind != "f":
-        return column.tolist()
-    return [float(f"{value:.5g}") if math.isfinite(value) else None for value in column.tolist()]
-
-
-def _cmi_counts(cmi: np.ndarray) -> list[int]:
-    """The first and last bins take in all that lies beyond them."""
-    return np.histogram(cmi, [-np.inf, *CMI_BINS[1:-1], np.inf])[0].tolist()
-
-
-def _lag_profile(run: Run) -> dict[str, Any] | None:
-    within = run.log.sequence_of[run.called.cause] == run.log.sequence_of[run.called.effect]
-    lags = (run.called.effect - run.called.cause)[within]
-    if not len(lags):
-        return None
-    longest = max(int(lags.max()), run.summary["settings"].get("max_lag") or 1)
-    labels = [str(lag) for lag in range(1, min(longest, MAX_LAG_BARS) + 1)]
-    labels[-1] += "+" if longest > MAX_LAG_BARS else ""
-    counts = _by_direction(np.minimum(lags, MAX_LAG_BARS) - 1, run.directions[within], len(labels))
-    return {"labels": labels, "counts": counts}
-
-
-def _delay_profile(run: Run) -> dict[str, Any] | None:
-    """Bars for ties, and then up to each power of two."""
-    if run.log.times is None or not run.num_edges:
-        return None
-    waits = elapsed(run.log.times, run.called.cause, run.called.effect)
-    powers = np.ceil(np.log2(waits[waits > 0])) if waits.max() > 0 else np.zeros(1)
-    limits = np.append(0, 2 ** np.arange(powers.min(), powers.max() + 1)[-MAX_DELAY_BARS:])
-    bars = np.searchsorted(limits[:-1], waits)
-    return {"limits": _listed(limits), "counts": _by_direction(bars, run.directions, len(limits))}
-
-
-def _by_direction(bars: np.ndarray, directions: np.ndarray, num_bars: int) -> dict[str, list[int]]:
-    return {way: np.bincount(bars[directions == way], minlength=num_bars).tolist() for way in DIRECTIONS}
-
-
-def _example(run: Run, sequence: int, events: np.ndarray, rows: np.ndarray) -> dict[str, Any]:
-    log, place_of = run.log, {event: place for place, event in enumerate(events.tolist())}
-    pairs, sequences = run.called.select(rows), log.sequence_of[events]
-    arcs = zip(pairs.cause.tolist(), pairs.effect.tolist(), _listed(pairs.cmi), run.directions[rows], strict=True)
+def _edges(edges: TypeGraph, types: Int[np.ndarray, " T"]) -> dict[str, Any]:
+    reasons, reason = np.unique(edges.reason, return_inverse=True)
+    cause, effect = np.searchsorted(types, [edges.cause, edges.effect])
+    columns = edges._replace(cause=cause, effect=effect, reason=reason)._asdict()
     return {
-        "sequence": shown_name(log.sequence_names[sequence]),
-        "length": int(log.starts[sequence + 1] - log.starts[sequence]),
-        "names": [shown_name(log.event_names[index]) for index in log.events[events]],
-        "positions": (events - log.starts[sequences]).tolist(),
-        "linked": [None if index == sequence else shown_name(log.sequence_names[index]) for index in sequences],
-        "arcs": [[place_of[cause], place_of[effect], cmi, str(way)] for cause, effect, cmi, way in arcs],
+        "edges": {name: listed(column) for name, column in columns.items()},
+        "reasons": [PLAIN_REASONS.get(each, each) for each in reasons.tolist()],
+    }
+
+
+def _examples(run: Run, examples: Examples, pair_edges: np.ndarray, types: Int[np.ndarray, " T"]) -> dict[str, Any]:
+    """The events are in time order, and those of one moment in the file's."""
+    log, (edge, cause, effect), arcs = run.log, examples.occurrences, run.called.select(examples.arcs)
+    times = real_times(log)
+    order = np.arange(len(examples.events)) if times is None else np.argsort(times[examples.events], kind="stable")
+    events, rows = examples.events[order], np.argsort(order)
+    sequences, sequence = np.unique(log.sequence_of[events], return_inverse=True)
+
+    def rows_of(chosen: np.ndarray) -> list[int | None]:
+        return listed(np.where(chosen < 0, np.nan, rows[np.searchsorted(examples.events, chosen)]))
+
+    occurrences = {"edge": listed(edge), "cause": rows_of(cause), "effect": rows_of(effect)}
+    table = {
+        "type": listed(np.searchsorted(types, log.events[events])),
+        "sequence": listed(sequence),
+        "position": listed(events - log.starts[log.sequence_of[events]]),
+    }
+    if times is not None:
+        occurrences["delay"] = listed(np.where(effect < 0, np.nan, elapsed(times, cause, effect)))
+        table["time"] = clock_times(log, times[events])
+    return {
+        "occurrences": occurrences,
+        "events": table,
+        "arcs": {
+            "edge": listed(pair_edges[examples.arcs]),
+            "cause": rows_of(arcs.cause),
+            "effect": rows_of(arcs.effect),
+        },
+        "sequences": [shown_name(log.sequence_names[index]) for index in sequences],
+        "context": CONTEXT,
+    }
+
+
+def _fit(run: Run) -> dict[str, Any]:
+    fit = run.summary["fit"]
+    history = fit.get("history", []) if fit else []
+    # The first and last bins take in all that lies beyond them.
+    counts = np.histogram(run.pairs.cmi, [-np.inf, *CMI_BINS[1:-1], np.inf])[0]
+    return {
+        "cmi": {"bins": listed(CMI_BINS), "counts": listed(counts), "threshold": run.threshold},
+        "history": history[:: len(history) // MAX_HISTORY + 1],
+        "frequencyLoss": fit and fit["frequency_loss"],
     }
