@@ -16,7 +16,8 @@ from trace_jax.edges.evidence import NO_PAIRS, Evidence
 from trace_jax.edges.scored_pairs import NO_SCORES, ScoredPairs
 from trace_jax.edges.threshold import AT_MARGIN
 from trace_jax.logs import EventLog, Prior, read_prior
-from trace_jax.logs.formats import Source
+from trace_jax.logs.formats.files import Source
+from trace_jax.logs.raw.templates import with_templates
 from trace_jax.models.choice import choose_model
 from trace_jax.models.model_folder import Fit, as_fit, describe_model, open_fit
 from trace_jax.models.options import (
@@ -96,8 +97,9 @@ def discover(
     log = as_log(log, columns)
     options = checked_options(log, max_lag, max_delay, links, seed, progress, model_kind, intervention)
     check_memory(log, options)
-    rules = Prior(NO_PAIRS, NO_PAIRS) if prior is None else read_prior(prior, log.event_names)
     given = None if model is None else open_fit(model if isinstance(model, Fit) else model_folder(model), log)
+    log = with_templates(log, given.event_names) if given else log
+    rules = Prior(NO_PAIRS, NO_PAIRS) if prior is None else read_prior(prior, log.event_names)
     names = given.event_names if given else log.event_names
     translation = translate(log, names)
     settings = options.settings() | {

@@ -6,9 +6,13 @@ import datetime as dt
 import io
 import json
 import random
+import subprocess
+import sys
+import zipfile
 from xml.sax.saxutils import quoteattr
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -38,6 +42,29 @@ def as_csv(rows, **dialect):
 
 def as_json_lines(rows):
     return "".join(json.dumps(dict(zip(HEADER, row, strict=True)), default=str) + "\n" for row in rows)
+
+
+def as_objects(rows):
+    return [dict(zip(HEADER, map(str, row), strict=True)) for row in rows]
+
+
+def zipped(files):
+    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, text in files.items():
+            archive.writestr(name, text)
+    return content.getvalue()
+
+
+def workbook(sheets):
+    book = openpyxl.Workbook()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append([str(cell) if getattr(cell, "tzinfo", None) else cell for cell in row])
+        for cell in (cell for row in sheet.rows for cell in row if cell.data_type == "f"):
+            cell.data_type = "s"
+    book.save(content := io.BytesIO())
+    return content.getvalue()
 
 
 def attribute(key, value):
@@ -70,6 +97,15 @@ WRITERS = {
     "log.TSV.gz": lambda rows: as_csv(rows, delimiter="\t", quoting=csv.QUOTE_ALL),
     "log.jsonl.gz": as_json_lines,
     "log.xes.gz": as_xes,
+    "array.json": lambda rows: json.dumps(as_objects(rows), indent=1),
+    "document.json": lambda rows: json.dumps({"took": 3, "page": {"records": as_objects(rows)}}),
+    "indented.json": lambda rows: "\n".join(json.dumps(each, indent=2) for each in as_objects(rows)),
+    "no suffix": as_json_lines,
+    "utf-16.csv": lambda rows: as_csv(rows).encode("utf-16"),
+    "log.csv.zst": lambda rows: pytest.importorskip("compression.zstd").compress(as_csv(rows).encode()),
+    "log.zip": lambda rows: zipped({"__MACOSX/x": "x", "2.csv": as_csv(rows[:9]), "10.csv": as_csv(rows[9:])}),
+    "joined.csv": lambda rows: as_csv(rows[:9]) + "\ufeff" + as_csv(rows[9:]),
+    "log.xlsx": lambda rows: workbook({"About": [["Exported"]], "Events": [["Title"], [], HEADER, *rows]}),
     "log\\[*].parquet": as_parquet,
 }
 
@@ -98,6 +134,33 @@ def test_typed_values_read_as_their_text(write):
     frame = pd.DataFrame({"case": [2, 10, 2], "event": [7, "x", 7], "time": pd.to_timedelta([1.5, 0, 1], unit="s")})
     table = write("case,event,time\n2,7,1.5\n10,x,0\n2,7,1\n")
     assert read_log(frame).fingerprint() == read_log(table).fingerprint()
+
+
+def test_a_workbooks_dates_and_numbers_read_as_their_text_and_sheets_that_are_alike_are_joined(write):
+    rows = [["case", "event", "time"], [7, 1.5, dt.datetime(2024, 1, 31)], [7, 2, dt.datetime(2024, 1, 31, 0, 0, 1)]]
+    table = write("case,event,time\n7,1.5,2024-01-31 00:00:00\n7,2,2024-01-31 00:00:01\n")
+    book = write(workbook({"January": rows[:2], "February": rows[::2]}), "log.xlsx")
+    assert read_log(book).fingerprint() == read_log(table).fingerprint()
+    with pytest.raises(InputError, match="sheet 'a' or 'b'"):
+        read_log(write(workbook({"a": [["event"], [1]], "b": [["activity"], [1]]}), "log.xlsx"))
+
+
+def test_a_polars_frame_needs_no_pyarrow():
+    code = """import sys; sys.modules["pyarrow"] = None
+import polars, trace_jax as tj
+print(tj.read_log(polars.DataFrame({"event": ["a", "b"], "at": ["2024-02-01 10:00", "2024-01-31 10:00"]})).events)"""
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[1 0]\n"
+
+
+def test_nested_keys_have_dotted_names(read):
+    lines = '{"a": {"b": {"c": "x"}, "d": 2}}\n{"a": {"b": {"c": "y"}, "d": 1}, "e": {}}'
+    assert read(lines, "log.json", event_column="a.b.c", time_column="a.d") == {"": ["y", "x"]}
+
+
+def test_a_classifier_names_the_events_unless_it_leaves_their_names_out(read):
+    events = "".join(event("a", attribute("kind of", kind) + attribute("who", "me")) for kind in "xy")
+    text = f"""<log><classifier keys="who"/><classifier keys="concept:name 'kind of'"/>{events}</log>"""
+    assert read(text, "log.xes") == {"": ["a + x", "a + y"]}
 
 
 def test_file_order_holds_across_threads_and_row_groups(write):
@@ -147,7 +210,7 @@ def test_a_key_may_first_come_late(write):
         ("log.jsonl", '{"event": 1}\n \n{}', "Line 3 has nothing in the event column"),
         ("log.jsonl", '{"event": [1, 2]}', "Line 1 has a list"),
         ("log.jsonl", '{"event": 1, "event": 2}', "two columns named 'event'"),
-        ("log.json", '[{"event": 1}]', "no array"),
+        ("log.json", '[{"event": 1}, 2]', "Object 2 .* not a whole JSON object"),
         ("log.xes", f"<log><trace>\n{event('a')}<event/></trace></log>", "event on line 3 has nothing"),
         ("log.xes", f"<log><trace>\n{event('a')}", "Line 3 .* cut short"),
         ("log.xes", f"<log>{event('a', attribute('concept:name', 'b'))}</log>", "two values"),
@@ -156,7 +219,9 @@ def test_a_key_may_first_come_late(write):
         ("log.txt", "a\nb\n", "one sequence a line"),
         ("log.parquet", "event\na\n", "not Parquet"),
         ("log.GZ", "event\na\n", "not gzip"),
-        ("log.xlsx", "", "save the table as CSV"),
+        ("log.xlsx", "", "damaged"),
+        ("log.zst", "event", "not zstd"),
+        ("log.xls", "", "save the table as CSV"),
     ],
 )
 def test_bad_files_name_their_cause(read, name, content, message):
@@ -172,7 +237,7 @@ def test_bad_files_name_their_cause(read, name, content, message):
         (pa.table({"event": [["a", "b"]]}), "Row 1 .* a list"),
         (pd.DataFrame({"event": [["a", "b"]]}), "Row 1 .* a list"),
         (pd.DataFrame([["a", "b"]], columns=["event", "event"]), "two columns"),
-        (["a", "b"], "a path or a data frame"),
+        ([7, 8], "a path or a data frame"),
     ],
 )
 def test_bad_frames_name_their_cause(source, message):

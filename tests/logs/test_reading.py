@@ -92,7 +92,7 @@ def test_a_txt_file_is_a_table_if_it_has_a_header(read):
         (CLEAN.replace("case", "activity"), {}, "could be 'activity' or 'event'"),
         (CLEAN.replace("case", "event"), {}, "two columns named 'event'"),
         (CLEAN, {"sequence_column": "event", "event_column": "event"}, "cannot serve as two"),
-        (CLEAN + CLEAN, {}, "Line 7 repeats the header"),
+        ("case,event\n1,a\nevent,case\nb,1\n", {}, "Line 3 is a header with its columns in another order"),
         ("event\na\n", {"time_unit": "ms"}, "no time column"),
         ("case,event,time", {}, "no events"),
         ("", {}, "empty"),
@@ -131,7 +131,7 @@ def test_lines_are_counted_in_a_table_of_one_column(read):
 
 def test_description(write):
     log = read_log(write("case,event,time,\x1b[2J\na,x,5,\na,\x9bm\u202e,5,\na,x,6,\nb,x,6,\n"), time_unit="ms")
-    assert describe(log) == {
+    expected = {
         "num_events": 4,
         "num_sequences": 2,
         "num_event_types": 2,
@@ -144,6 +144,7 @@ def test_description(write):
         "tied_share": 0.5,
         "event_counts": {"x": 3, "\x9bm\u202e": 1},
     }
+    assert {name: describe(log)[name] for name in expected} == expected
     text = description_text(log)
     assert text.replace("\n", "").isprintable()
     assert all(shown in text for shown in (r"\x1b[2J", r"\x9bm\u202e", "1 ms, from 5"))

@@ -66,7 +66,7 @@ def test_ambiguous_dates_in_one_order_keep_only_the_order(read_times):
     [
         (("01/02/2024", "02/01/2024"), "Line 2 .* day first or month first"),
         (("13/01/2024", "01/13/2024"), "Line 3 .* cannot be read as a time"),
-        (("01/02/24", "02/01/24"), "Line 2 .* cannot be read as a time"),
+        (("01/02/24", "02/01/24"), "Line 2 .* day first or month first"),
         (("2024-02-28", "2024-02-30"), "Line 3 .* cannot be read as a time"),
         (("1", "NaN"), "Line 3 .* cannot be read as a time"),
         (("5", "1,234"), "Line 3 .* decimal point or with a decimal comma"),

@@ -18,7 +18,10 @@ lazy from trace_jax.models.model_folder import describe_model
 lazy from trace_jax.report import messages
 lazy from trace_jax.synthetic.example import example_csv
 
-Log = Annotated[Path, Argument(help="CSV, TSV, Parquet, JSON Lines or XES; or .txt with one sequence a line.")]
+Log = Annotated[
+    list[Path],
+    Argument(help="Tables (CSV, Excel, Parquet, JSON, XES) or raw logs: files, a folder, or - for standard input."),
+]
 ModelKind = Annotated[
     Literal["order", "rates"] | None, Option(help="Model the order of events, or their times. [default: the better]")
 ]

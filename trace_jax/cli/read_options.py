@@ -13,11 +13,16 @@ type Reader = Callable[..., Any]
 
 # Each is a keyword of `read_log`.
 OPTIONS = {
-    "sequence_column": Annotated[str | None, Option(help="The column that names each case or device.")],
+    "sequence_column": Annotated[list[str] | None, Option(help="The column that names each case or device.")],
     "event_column": Annotated[list[str] | None, Option(help="The column of event types. Repeat it to join several.")],
-    "time_column": Annotated[str | None, Option(help="The column that orders the events.")],
-    "end_column": Annotated[str | None, Option(help="The column that says when each event ended.")],
+    "time_column": Annotated[list[str] | None, Option(help="The column of times. Repeat it for a date and a clock.")],
+    "end_column": Annotated[list[str] | None, Option(help="The column that says when each event ended.")],
     "time_unit": Annotated[str | None, Option(help="The unit of times that are plain numbers.")],
+    "time_format": Annotated[str | None, Option(help="The form of the times, such as '%d.%m.%Y %H:%M'.")],
+    "time_zone": Annotated[str | None, Option(help="The zone of times that give none, such as Europe/Berlin.")],
+    "year": Annotated[int | None, Option(help="The year in which a log starts, if its dates have none.")],
+    "encoding": Annotated[str | None, Option(help="The text's encoding, such as cp1252. [default: UTF-8]")],
+    "skip_bad_rows": Annotated[bool | None, Option("--skip-bad-rows", help="Leave out bad rows, and count them.")],
 }
 
 

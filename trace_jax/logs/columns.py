@@ -7,9 +7,11 @@ from itertools import chain
 from typing import NamedTuple
 
 from trace_jax.logs.limits import MAX_COLUMNS
+from trace_jax.logs.table import Table
 from trace_jax.terminal.errors import InputError
 
 MAX_LISTED_COLUMNS = 100
+JOINER = " + "
 # For each role, groups of names. A later group counts only if the table has no name of an earlier one.
 STANDARD_NAMES = {
     "sequence": (["case:concept:name"], ["case id", "case", "sequence id", "sequence"], ["device id"]),
@@ -20,12 +22,20 @@ STANDARD_NAMES = {
 
 
 class Chosen(NamedTuple):
-    """The numbers of the columns in each role. Only the event may have more than one."""
+    """The numbers of the columns in each role. The state says whether a row starts its event or ends it."""
 
     sequence: list[int]
     event: list[int]
     time: list[int]
     end: list[int]
+    state: list[int]
+
+    def names(self, header: list[str]) -> dict[str, str]:
+        return {role: JOINER.join(header[column] for column in columns) for role, columns in self._asdict().items()}
+
+    def unused(self, header: list[str]) -> list[int]:
+        used = set(chain(*self))
+        return [column for column, name in enumerate(header) if name and column not in used]
 
 
 class Wanted(NamedTuple):
@@ -37,15 +47,11 @@ class Wanted(NamedTuple):
     end: list[str] | None
 
     @classmethod
-    def from_options(
-        cls, sequence: str | None, event: str | Sequence[str] | None, time: str | None, end: str | None
-    ) -> "Wanted":
+    def from_options(cls, *options: str | Sequence[str] | None) -> "Wanted":
         """An empty name asks for no column."""
-        sequences, times, ends = (
-            None if name is None else [str(name)] * (name != "") for name in (sequence, time, end)
-        )
-        events = event if isinstance(event, Sequence) and not isinstance(event, str) else [event]
-        return cls(sequences, [str(name) for name in events if name is not None] or None, times, ends)
+        lists = [option if isinstance(option, list | tuple | None) else [option] for option in options]
+        sequence, event, time, end = ([str(name) for name in each if name != ""] if each else None for each in lists)
+        return cls(sequence, event or None, time, end)
 
     def count_known(self, header: list[str]) -> int:
         plain_names = set(map(plain, set(header)))
@@ -53,16 +59,19 @@ class Wanted(NamedTuple):
         return sum(not plain_names.isdisjoint(map(plain, names)) for names in roles)
 
 
-def choose_columns(header: list[str], wanted: Wanted) -> Chosen:
-    """Each column is the one named, or else one with a standard name that has no other role."""
-    if not header:
+def choose_columns(table: Table, wanted: Wanted) -> Chosen:
+    """Each column is the one named, or else one with a standard name that has no other role.
+
+    Several times with standard names are all returned, for their cells to decide between them.
+    """
+    if not (header := table.header):
         raise InputError("The log has no events.")
     if len(header) > MAX_COLUMNS:
         raise InputError(f"The log has more columns than the limit of {MAX_COLUMNS:,}. Leave some out.")
     roles = wanted._asdict()
     chosen = {role: [_named(header, role, name) for name in names or ()] for role, names in roles.items()}
     taken = [column for columns in chosen.values() for column in columns]
-    chosen |= {role: _standard(header, role, taken) for role, names in roles.items() if names is None}
+    chosen |= {role: _standard(table, role, taken) for role, names in roles.items() if names is None}
     if not chosen["event"]:
         raise InputError(
             "Name the column of event types with --event-column, and any others with --sequence-column and "
@@ -71,8 +80,8 @@ def choose_columns(header: list[str], wanted: Wanted) -> Chosen:
     used = [column for columns in chosen.values() for column in columns]
     for column in used:
         if used.count(column) > 1:
-            raise InputError(f"The column {header[column]!r} cannot serve as two of sequence, event and time.")
-    return Chosen(**chosen)
+            raise InputError(f"The column {header[column]!r} cannot serve as two of sequence, event, time and end.")
+    return Chosen(**chosen, state=[])
 
 
 def _named(header: list[str], role: str, wanted: str) -> int:
@@ -82,10 +91,14 @@ def _named(header: list[str], role: str, wanted: str) -> int:
     return _only(header, role, found)
 
 
-def _standard(header: list[str], role: str, taken: list[int]) -> list[int]:
+def _standard(table: Table, role: str, taken: list[int]) -> list[int]:
+    header = table.header
+    if role in table.usual_columns:
+        return [column for column in map(header.index, table.usual_columns[role]) if column not in taken]
     for group in STANDARD_NAMES[role]:
         if found := [column for column in matching(header, group) if column not in taken]:
-            return [_only(header, role, found)]
+            are_rivals = role == "time" and len({header[column] for column in found}) == len(found)
+            return found if are_rivals else [_only(header, role, found)]
     return []
 
 

@@ -1,16 +1,18 @@
-"""A private DuckDB database in a temporary folder, and the form in which every format hands it a table."""
+"""A private DuckDB database in a temporary folder."""
 
 import errno
 import os
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
 from trace_jax.cmi.engine.cores import num_cores
-from trace_jax.logs.limits import MAX_CELL_BYTES
-from trace_jax.terminal.errors import InputError
+from trace_jax.terminal.errors import InputError, TraceError
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -24,36 +26,14 @@ SETUP = r"""
     -- Guessing the type of a pandas column from a sample would turn 7 into 7.0.
     SET pandas_analyze_sample = 0;
     SET enable_external_access = false;
-    CREATE MACRO clean(cell) AS regexp_replace(cell, '^[\s\pZ\x00]+|[\s\pZ\x00]+$', '', 'g');
+    CREATE MACRO clean(cell) AS CASE
+        -- Most cells start and end with a letter or a digit, and comparing is faster than a pattern.
+        WHEN cell >= '!' AND cell < '~' AND right(cell, 1) BETWEEN '!' AND '~' THEN cell
+        ELSE regexp_replace(cell, '^[\s\pZ\x00\x{feff}]+|[\s\pZ\x00]+$', '', 'g')
+    END;
     -- Texts that look the same are one name: accents composed or not, and spaces that break or do not.
     CREATE MACRO name_key(name) AS replace(nfc_normalize(name), chr(160), ' ');
 """
-
-
-class Table(NamedTuple):
-    """Rows of any format, as pieces of SQL. Columns go by number, so that no name from a file is an identifier.
-
-    Attributes:
-        rows: what follows FROM. It gives the rows in file order.
-        cells: each column as text: '' where it is empty, and NULL where it holds a list or a record.
-        place: where the row with this index is, as the start of a sentence: "Line 7".
-        is_blank: true of the rows to skip.
-        has_title: whether any text stands above the header.
-        explaining_errors: a context in which a query that meets a malformed row says where it is.
-    """
-
-    header: list[str]
-    rows: str
-    cells: list[str]
-    place: Callable[[int], str]
-    is_blank: str = "false"
-    has_title: bool = False
-    explaining_errors: Callable[[], AbstractContextManager[None]] = nullcontext
-
-    def text(self, column: int) -> str:
-        """The cell without its surrounding spaces, or NULL unless it is one value within the limit."""
-        cell = self.cells[column]
-        return f"CASE WHEN strlen({cell}) <= {MAX_CELL_BYTES} THEN clean({cell}) END"
 
 
 class Database(NamedTuple):
@@ -62,6 +42,13 @@ class Database(NamedTuple):
 
     def rows(self, query: str, *parameters: Any) -> list[tuple[Any, ...]]:
         return self.connection.execute(query, parameters).fetchall()
+
+    def arrays(self, query: str) -> list[np.ndarray]:
+        return [np.asarray(column) for column in self.connection.execute(query).fetchnumpy().values()]
+
+    def new_file(self) -> Path:
+        """A path that nothing has yet, in the folder that the database may read."""
+        return self.scratch / uuid.uuid4().hex
 
     def first(self, query: str, *parameters: Any) -> tuple[Any, ...] | None:
         return next(iter(self.rows(f"{query} LIMIT 1", *parameters)), None)
@@ -73,12 +60,14 @@ def open_database(source: object) -> Iterator[Database]:
     # Python 3.12 has no lazy imports, and the GPU machines that run it have no DuckDB.
     import duckdb
 
-    label = repr(str(source)) if isinstance(source, Path) else "The data frame"
+    label = repr(str(source)) if isinstance(source, str | os.PathLike) else "The log"
     try:
         with tempfile.TemporaryDirectory(prefix="trace-jax-") as folder, duckdb.connect(config=_config(folder)) as db:
             db.execute("SET allowed_directories = ?", [[folder]])
             db.execute(SETUP)
             yield Database(db, Path(folder))
+    except TraceError:
+        raise
     except (duckdb.Error, OSError, MemoryError) as error:
         if isinstance(error, duckdb.OutOfMemoryException | MemoryError) or os.strerror(errno.ENOSPC) in str(error):
             raise InputError(

@@ -22,6 +22,28 @@ class Columns(NamedTuple):
     time: str | None
 
 
+class Reading(NamedTuple):
+    """What was decided, joined or left out on the way from the files to the events."""
+
+    time_form: str | None = None
+    newest_first: bool = False
+    end_column: str | None = None
+    state_column: str | None = None
+    num_joined_rows: int = 0
+    num_stray_clears: int = 0
+    num_continued_lines: int = 0
+    num_skipped_rows: int = 0
+
+
+class Messages(NamedTuple):
+    """A raw log's events before they were merged into templates, and how many columns stand around each message."""
+
+    names: list[str]
+    events: Int[np.ndarray, " E"]
+    num_before: int
+    num_after: int
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class EventLog:
     """All events, sequence after sequence and in time order within each. An index is a place in `events`.
@@ -34,6 +56,7 @@ class EventLog:
         time_origin: the earliest event's time: ISO 8601 for dates, else the number.
         durations: how long each event lasted, in the same unit, if the log has end times; NaN where one is missing.
         file_names: the files that were read, without their folders. A data frame has none.
+        messages: what `with_templates` needs to name a raw log's events as another log's are named.
     """
 
     events: Int[np.ndarray, " E"]
@@ -47,6 +70,8 @@ class EventLog:
     unused_columns: tuple[str, ...] = ()
     durations: Float[np.ndarray, " E"] | None = None
     file_names: tuple[str, ...] = ()
+    reading: Reading = Reading()  # noqa: RUF009
+    messages: Messages | None = None
 
     @property
     def num_events(self) -> int:
@@ -66,7 +91,9 @@ class EventLog:
         """The first `count` events."""
         starts = np.append(self.starts[self.starts < count], count)
         arrays = {name: array[:count] for name in _PER_EVENT if (array := getattr(self, name)) is not None}
-        return dataclasses.replace(self, starts=starts, sequence_names=self.sequence_names[: len(starts) - 1], **arrays)
+        messages = self.messages and self.messages._replace(events=self.messages.events[:count])
+        names = self.sequence_names[: len(starts) - 1]
+        return dataclasses.replace(self, starts=starts, sequence_names=names, messages=messages, **arrays)
 
     def fingerprint(self) -> str:
         """A hash of what was read, whatever form the file had."""

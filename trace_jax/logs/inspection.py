@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from trace_jax.logs.event_log import EventLog
+from trace_jax.logs.remarks import count_duplicates, count_wild_times, remarks
 from trace_jax.logs.times import ORDER_ONLY
 from trace_jax.terminal.printable import printable
 
@@ -26,6 +27,10 @@ def describe(log: EventLog) -> dict[str, Any]:
         "time_origin": log.time_origin,
         "time_span": None if log.times is None else float(np.ptp(log.times)),
         "tied_share": None if log.times is None else _tied_share(log.times, log.starts),
+        "files": list(log.file_names),
+        **log.reading._asdict(),
+        "num_duplicates": count_duplicates(log),
+        "num_wild_times": count_wild_times(log),
         "event_counts": {log.event_names[event]: int(counts[event]) for event in np.argsort(-counts, kind="stable")},
     }
 
@@ -49,11 +54,12 @@ def description_text(log: EventLog) -> str:
         "Sequence column": log.columns.sequence or "none: the log is one stream",
         "Event column": log.columns.event,
         "Time column": log.columns.time or "none: file order holds",
+        **({"End column": log.reading.end_column} if log.reading.end_column else {}),
         **_time_rows(facts),
         "Unused columns": ", ".join(log.unused_columns) or "none",
     }
     lines = [f"{label:<18}{value}" for label, value in rows.items()]
-    return "\n".join(map(printable, [*lines, "", *_count_lines(facts)]))
+    return "\n".join(map(printable, [*lines, *remarks(log), "", *_count_lines(facts)]))
 
 
 def _time_rows(facts: dict[str, Any]) -> dict[str, str]:
@@ -66,7 +72,8 @@ def _time_rows(facts: dict[str, Any]) -> dict[str, str]:
         origin = facts["time_origin"] or "a date that could be day first or month first"
         days = f" ({span / 86_400:,.1f} days)" if unit == "s" and span >= 86_400 else ""
         text = f"{span:,.12g} {unit or 'units (name them with --time-unit)'}{days}, from {origin}"
-    return {"Time span": text, "Tied events": f"{facts['tied_share']:.1%} have the time of another in their sequence"}
+    tied = f"{facts['tied_share']:.1%} have the time of another in their sequence"
+    return {"Times read as": facts["time_form"] or "given", "Time span": text, "Tied events": tied}
 
 
 def _count_lines(facts: dict[str, Any]) -> list[str]:

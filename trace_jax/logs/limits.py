@@ -8,6 +8,13 @@ MAX_ROW_BYTES = 2_000_000
 MAX_HEADER_LINE = 30
 MAX_SIDE_ROWS = 2_000_000
 MAX_XML_DEPTH = 100
-# A gzip file may unpack to the allowance plus the ratio times its own size. The format's greatest ratio is about 1,000.
-GZIP_ALLOWANCE_BYTES = 64 * 2**20
-MAX_GZIP_RATIO = 200
+MAX_JSON_DEPTH = 10
+MAX_JSON_DOCUMENT_BYTES = 64 * 2**20
+MAX_FILES = 10_000
+MAX_STREAM_BYTES = 100 * 10**9
+MAX_SHEET_CELLS = 50_000_000
+MAX_DATES = 200_000
+MAX_MESSAGE_CHARACTERS = 1_000
+# A packed file may unpack to the allowance plus the ratio times its own size. Real logs stay well below that.
+PACKED_ALLOWANCE_BYTES = 64 * 2**20
+MAX_PACKED_RATIO = 200

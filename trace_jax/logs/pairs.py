@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple
 
 from trace_jax.logs.columns import listing, matching
-from trace_jax.logs.database import Database, Table, open_database
-from trace_jax.logs.formats import OPENERS, Source, locate, open_table, suffix_of
+from trace_jax.logs.database import Database, open_database
+from trace_jax.logs.formats import OPENERS, open_table
+from trace_jax.logs.formats.files import File, Request, Source, as_file, locate
 from trace_jax.logs.limits import MAX_CELL_BYTES, MAX_SIDE_ROWS
+from trace_jax.logs.table import SKIP_ADVICE, Table
 from trace_jax.terminal.errors import InputError
 
 
@@ -57,10 +60,14 @@ def open_pairs(source: Source, layout: Layout, names: Sequence[str]) -> Iterator
     with open_database(source) as database:
         ids = {key: index for index, key in enumerate(_keys(database, names))}
         try:
-            table = open_table(database, source, layout.count_known)
-            pairs = _read_pairs(database, table, layout, ids, has_header=suffix_of(source) in (None, *OPENERS))
+            source = as_file(source) if isinstance(source, Path) else source
+            table = open_table(database, source, Request(layout.count_known))
+            has_header = not isinstance(source, File) or source.suffix in OPENERS
+            pairs = _read_pairs(database, table, layout, ids, has_header)
         except InputError as error:
-            raise InputError(f"The {layout.what} file cannot be used. {error}") from error
+            raise InputError(
+                f"The {layout.what} file cannot be used. {str(error).removesuffix(SKIP_ADVICE)}".strip()
+            ) from error
         found = PairTable(pairs, ids, layout, table)
         if misfit := next((pair for pair in pairs if not all(pair.cells)), None):
             raise InputError(f"{found.place(misfit)} has a cell that is empty or longer than {MAX_CELL_BYTES:,} bytes.")

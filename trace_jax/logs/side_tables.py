@@ -10,7 +10,7 @@ from jaxtyping import Int
 
 from trace_jax.logs.columns import plain
 from trace_jax.logs.event_log import EventLog
-from trace_jax.logs.formats import Source
+from trace_jax.logs.formats.files import Source
 from trace_jax.logs.pairs import Layout, Pair, PairTable, open_pairs
 from trace_jax.logs.times import ORDER_ONLY
 from trace_jax.terminal.errors import InputError

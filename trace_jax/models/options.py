@@ -12,7 +12,7 @@ from trace_jax.cmi.checks import check_choice, check_count
 from trace_jax.cmi.interventions import Intervention
 from trace_jax.edges.evidence import NO_PAIRS
 from trace_jax.logs import EventLog, read_links, read_log
-from trace_jax.logs.formats import Source
+from trace_jax.logs.formats.files import Source
 from trace_jax.logs.side_tables import Prior
 from trace_jax.logs.times import ORDER_ONLY
 from trace_jax.storage.digests import digest

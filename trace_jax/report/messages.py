@@ -7,6 +7,7 @@ import numpy as np
 
 from trace_jax.edges.type_graph import DIRECTIONS
 from trace_jax.logs import EventLog
+from trace_jax.logs.remarks import remarks
 from trace_jax.runs.run import Run
 from trace_jax.runs.summary import FitSummary
 from trace_jax.terminal.printable import printable
@@ -19,7 +20,8 @@ def about_log(log: EventLog) -> str:
     count = len(log.sequence_names)
     grouping = f"{count:,} sequences" + f" by {sequence!r}" * bool(sequence) if count > 1 or sequence else "one stream"
     order = f"ordered by {time!r}" if time else "in file order"
-    return f"Read {log.num_events:,} events of {len(log.event_names):,} types from {event!r}: {grouping}, {order}."
+    read = f"Read {log.num_events:,} events of {len(log.event_names):,} types from {event!r}: {grouping}, {order}."
+    return "\n".join([read, *remarks(log)])
 
 
 def about_fit(fit: FitSummary | None) -> str:

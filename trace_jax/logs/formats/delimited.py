@@ -3,21 +3,19 @@
 import csv
 import itertools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from trace_jax.logs.database import Database, Table, file_arguments, literal
-from trace_jax.logs.formats.text import text_blocks
+from trace_jax.logs.database import Database, file_arguments, literal
+from trace_jax.logs.formats.files import CountKnown, File, Request
+from trace_jax.logs.formats.text import text_blocks, top_lines
 from trace_jax.logs.limits import MAX_HEADER_LINE, MAX_ROW_BYTES
+from trace_jax.logs.table import SKIP_ADVICE, Table
 from trace_jax.terminal.errors import InputError
 
 SEPARATORS = ",;\t|"
-MAX_HEADER_CHARACTERS = 100_000
-
-# How many of the columns that the caller looks for are among these names.
-CountKnown = Callable[[list[str]], int]
 
 
 class Header(NamedTuple):
@@ -26,11 +24,12 @@ class Header(NamedTuple):
     line_number: int
 
 
-def open_delimited(database: Database, path: Path, count_known: CountKnown) -> Table:
-    top = top_lines(path)
-    header = find_header(top, count_known)
-    body = database.scratch / "rows.csv"
-    _copy_rows(path, body, header)
+def open_delimited(database: Database, file: File, request: Request) -> Table:
+    top = top_lines(file, 2 * MAX_HEADER_LINE)
+    header = _with_unnamed_column(find_header(top[:MAX_HEADER_LINE], request.count_known), top)
+    body = database.new_file()
+    _copy_rows(file, body, header)
+    num_skipped = _empty_misfits(database, body, header) if request.skips_bad_rows else 0
     names = [f"c{number}" for number in range(len(header.names))]
     # The dialect is given and short rows are refused: guessing may skip rows, and padding hides an open quote.
     rows = f"""read_csv(
@@ -46,19 +45,9 @@ def open_delimited(database: Database, path: Path, count_known: CountKnown) -> T
         is_blank=f"clean(concat({', '.join(names)})) = ''",
         has_title=any(line.strip(f"{SEPARATORS} ") for line in top[: header.line_number - 1]),
         explaining_errors=lambda: _explaining_errors(body, header),
+        may_repeat_header=True,
+        num_skipped=num_skipped,
     )
-
-
-def top_lines(path: Path) -> list[str]:
-    """The lines among which a header may be, each cut to a length that the csv module takes."""
-    lines: list[str] = []
-    unfinished = ""
-    for _, block in text_blocks(path, cut_after="\n \t"):
-        *finished, unfinished = (line[:MAX_HEADER_CHARACTERS] for line in (unfinished + block).split("\n"))
-        lines += finished
-        if len(lines) >= MAX_HEADER_LINE:
-            break
-    return [*lines, unfinished][:MAX_HEADER_LINE]
 
 
 def split_line(line: str, separator: str) -> list[str]:
@@ -81,11 +70,54 @@ def find_header(lines: list[str], count_known: CountKnown) -> Header:
     return Header(split_line(lines[number - 1], separator), separator, number)
 
 
-def _copy_rows(path: Path, body: Path, header: Header) -> None:
+def _with_unnamed_column(header: Header, lines: list[str]) -> Header:
+    """Where every row has one cell more: last, as Event Viewer writes its messages, or first, as R numbers its rows."""
+    below = (line + "\n" for line in lines[header.line_number :])
+    try:
+        rows = [row for row in csv.reader(below, delimiter=header.separator) if any(row) and row != header.names]
+    except csv.Error:
+        return header
+    # The last may be cut short.
+    rows = rows[:-1] if len(rows) > 2 else rows
+    if len(rows) < 2 or any(len(row) != len(header.names) + 1 for row in rows):
+        return header
+    is_numbered = [row[0] for row in rows] == [str(number + 1) for number in range(len(rows))]
+    if is_numbered and all(row[-1] for row in rows) and not re.search(r"(?i)id|no|nr|row|line|#", header.names[0]):
+        return header._replace(names=["", *header.names])
+    # A decimal comma, or one in a date, also adds a cell to every row.
+    splits_a_number = any(
+        all(row[at][-1:].isdigit() and re.fullmatch(r"\d+| \d{4}\b.*", row[at + 1]) for row in rows)
+        for at in range(len(header.names))
+    )
+    is_doubtful = (
+        header.separator == "," and splits_a_number and all(re.fullmatch(r"[^a-zA-Z]+", row[-1]) for row in rows)
+    )
+    return header if is_doubtful else header._replace(names=[*header.names, ""])
+
+
+def _empty_misfits(database: Database, body: Path, header: Header) -> int:
+    """Empties the rows of another width than the header, and counts them. Quotes that do not pair up still stop."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
+    lines: list[str] = []
+    count, width, mended = 0, len(header.names), database.new_file()
+    with body.open(encoding="utf-8") as source, mended.open("w", encoding="utf-8", newline="") as target:
+        try:
+            for cells in csv.reader((lines.append(line) or line for line in source), delimiter=header.separator):  # type: ignore[func-returns-value]
+                is_misfit = len(lines) == 1 and bool(cells) and (len(cells) < width or any(cells[width:]))
+                target.write("\n" if is_misfit else "".join(lines))
+                count += is_misfit
+                lines.clear()
+        except csv.Error:
+            return 0
+    mended.replace(body)
+    return count
+
+
+def _copy_rows(source: File, body: Path, header: Header) -> None:
     """Empties the header, what is above it, and blank rows of any width. Every row keeps its line number."""
     blank = re.compile(f"\n[ \t\xa0{header.separator}]+(?=\n|\\Z)")
     with body.open("w", encoding="utf-8", newline="") as file:
-        for line, block in text_blocks(path):
+        for line, block in text_blocks(source):
             if line <= header.line_number:
                 *above, block = block.split("\n", header.line_number - line + 1)
                 block = block if line + len(above) > header.line_number else ""
@@ -128,6 +160,6 @@ def _reason(message: str, header: Header) -> str:
         return (
             f"it has {'more' if int(found[1]) > len(header.names) else 'fewer'} cells than the {len(header.names)} on "
             f"line {header.line_number}. Remove it if it is not an event, and put quotes around any cell that holds "
-            f"{header.separator!r}."
+            f"{header.separator!r}. {SKIP_ADVICE}"
         )
     return 'its quotes do not pair up. Close each quoted cell, and write "" for a quote inside one.'

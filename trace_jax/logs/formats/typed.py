@@ -1,13 +1,14 @@
 """Parquet files and data frames. Their values become the text that a CSV file of them would hold."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from trace_jax.logs.database import Database, Table, file_arguments
-from trace_jax.logs.formats.text import byte_blocks
+from trace_jax.logs.database import Database, file_arguments
+from trace_jax.logs.formats.files import File, Request
+from trace_jax.logs.formats.text import unpacked_copy
 from trace_jax.logs.limits import MAX_EVENTS
+from trace_jax.logs.table import Table
 from trace_jax.terminal.errors import InputError
 
 AS_TEXT = {
@@ -20,13 +21,10 @@ NOT_TEXT = "NULL::VARCHAR"
 NESTED_TYPES = ("list", "array", "struct", "map", "union")
 
 
-def open_parquet(database: Database, path: Path) -> Table:
+def open_parquet(database: Database, file: File, _: Request) -> Table:
     import duckdb
 
-    copy = database.scratch / "rows.parquet"
-    with copy.open("wb") as file:
-        file.writelines(byte_blocks(path))
-    rows = f"read_parquet({file_arguments(copy)})"
+    rows = f"read_parquet({file_arguments(unpacked_copy(database, file))})"
     try:
         [(count,)] = database.rows(f"SELECT count(*) FROM {rows}")
     except duckdb.Error as error:
@@ -40,13 +38,21 @@ def open_frame(database: Database, frame: Any) -> Table:
     # DuckDB ignores the index of a pandas frame, which often holds the times.
     if levels := [name for name in getattr(getattr(frame, "index", None), "names", ()) if name is not None]:
         frame = frame.reset_index([name for name in levels if name not in frame.columns])
-    database.connection.register("frame", frame)
-    table = _as_text(database, "frame")
+    name = f"frame_{database.new_file().name}"
+    # Given a polars frame itself, DuckDB would ask for pyarrow.
+    is_polars = type(frame).__module__.startswith("polars")
+    database.connection.register(name, _Stream(frame) if is_polars else frame)
+    table = _as_text(database, name)
     # DuckDB renames columns that differ only in case.
     names = getattr(frame, "column_names", None) or getattr(frame, "columns", table.header)
     lists = _list_columns(frame)
     cells = [NOT_TEXT if column in lists else cell for column, cell in enumerate(table.cells)]
     return table._replace(header=[str(name).strip() for name in names], cells=cells)
+
+
+class _Stream:
+    def __init__(self, frame: Any) -> None:
+        self.__arrow_c_stream__ = (frame.collect() if hasattr(frame, "collect") else frame).__arrow_c_stream__
 
 
 def _list_columns(frame: Any) -> set[int]:

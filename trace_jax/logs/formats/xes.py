@@ -1,26 +1,29 @@
 """XES (IEEE 1849). An event's attributes are columns, and so are its trace's, with "case:" in front."""
 
 import json
+import re
 from array import array
 from pathlib import Path
 from typing import NoReturn, TextIO
 from xml.parsers import expat
 
-from trace_jax.logs.database import Database, Table, literal
-from trace_jax.logs.formats.json_lines import read_objects, value_of
+from trace_jax.logs.database import Database, literal
+from trace_jax.logs.formats.files import File, Request
+from trace_jax.logs.formats.json_objects import read_objects, value_of
 from trace_jax.logs.formats.text import byte_blocks
 from trace_jax.logs.limits import MAX_CELL_BYTES, MAX_COLUMNS, MAX_ROW_BYTES, MAX_XML_DEPTH
+from trace_jax.logs.table import Table
 from trace_jax.terminal.errors import InputError
 
 TRACE_NAME = "case:concept:name"
 PARENTS = {"trace": (["log"],), "event": (["log"], ["log", "trace"])}
 
 
-def open_xes(database: Database, path: Path) -> Table:
-    events, traces = database.scratch / "events.jsonl", database.scratch / "traces.jsonl"
+def open_xes(database: Database, file: File, _: Request) -> Table:
+    events, traces = database.new_file(), database.new_file()
     with events.open("w", encoding="utf-8") as event_file, traces.open("w", encoding="utf-8") as trace_file:
         reader = _Reader(event_file, trace_file)
-        reader.read(path)
+        reader.read(file)
     if not reader.event_lines:
         raise InputError("The log has no events.")
     trace_keys, event_keys = list(reader.keys["trace"]), list(reader.keys["event"])
@@ -34,7 +37,19 @@ def open_xes(database: Database, path: Path) -> Table:
     cells += [f"e{number}" for number in range(len(event_keys))]
     header = trace_keys + event_keys
     cells = [_with_default(cell, reader.defaults.get(key)) for key, cell in zip(header, cells, strict=True)]
-    return Table(header, rows, cells, lambda row: f"The event on line {reader.event_lines[row]}")
+    table = Table(header, rows, cells, lambda row: f"The event on line {reader.event_lines[row]}")
+    return table._replace(usual_columns=_classified(reader.classifiers, event_keys))
+
+
+def _classified(classifiers: list[str], keys: list[str]) -> dict[str, list[str]]:
+    """The first classifier names the events, unless it leaves their own names out: then it sorts them by resource."""
+    for classifier in classifiers:
+        names = (
+            [classifier] if classifier in keys else [name.strip("'") for name in re.findall(r"'.*?'|\S+", classifier)]
+        )
+        if names and set(names) <= set(keys) and ("concept:name" in names or "concept:name" not in keys):
+            return {"event": sorted(names, key=lambda name: name != "concept:name")}
+    return {}
 
 
 def _with_default(cell: str, default: str | None) -> str:
@@ -64,6 +79,7 @@ class _Reader:
         self.attributes: dict[str, dict[str, str]] = {"event": {}, "trace": {}}
         self.sizes = {"event": 0, "trace": 0}
         self.defaults: dict[str, str] = {}
+        self.classifiers: list[str] = []
         self.scope = "event"
         self.event_lines = array("q")
         self.open_tags: list[str] = []
@@ -75,10 +91,10 @@ class _Reader:
         # Entities can only be declared in a DOCTYPE, so nothing expands and no other file is opened.
         self.parser.StartDoctypeDeclHandler = lambda *_: self._refuse("XES has no DOCTYPE or entities. Remove them.")
 
-    def read(self, path: Path) -> None:
+    def read(self, file: File) -> None:
         size = 0
         try:
-            for block in byte_blocks(path):
+            for block in byte_blocks(file):
                 self.parser.Parse(block)
                 size += len(block)
                 if size - self.parser.CurrentByteIndex > 2 * MAX_ROW_BYTES:
@@ -102,6 +118,8 @@ class _Reader:
             self._start_record(tag)
         elif self.open_tags and self.open_tags[-1] in PARENTS and "key" in attributes:
             self._add_attribute(self.open_tags[-1], attributes["key"], attributes.get("value", ""))
+        elif tag == "classifier" and attributes.get("scope", "event") == "event":
+            self.classifiers = [*self.classifiers[:100], attributes.get("keys", "")]
         elif tag == "global":
             self.scope = attributes.get("scope", "event")
         # A default date is a placeholder, usually in 1970, and would reorder the events.

@@ -1,0 +1,1 @@
+"""Raw system logs: where their times and fields are, their entries, and their messages' templates."""
