@@ -3,6 +3,7 @@
 # Each part loads on first use, so `--help` loads no JAX, and the estimators no Flax or Orbax.
 __lazy_modules__ = [
     "trace_jax",
+    "trace_jax.changes.comparison",
     "trace_jax.cmi",
     "trace_jax.decoder",
     "trace_jax.discovery",
@@ -16,6 +17,7 @@ __lazy_modules__ = [
 ]
 
 from trace_jax import graphs, synthetic
+from trace_jax.changes.comparison import diff
 from trace_jax.cmi import (
     CMIResult,
     SharedPrefixModel,
@@ -46,6 +48,7 @@ __all__ = [
     "TrainingPlan",
     "atomic_cmi",
     "check_model",
+    "diff",
     "discover",
     "explain",
     "fit",

@@ -8,7 +8,7 @@ import matplotlib.image
 import numpy as np
 import pytest
 
-from made_runs import AWKWARD_NAMES, awkward_run, make_log, make_run, random_run
+from made_runs import AWKWARD_NAMES, alarm_run, awkward_run, make_log, make_run, random_run
 from trace_jax.edges.calling import EXPLAINED, UNORDERED
 from trace_jax.runs.folder import load_run
 from trace_jax.terminal.printable import printable
@@ -286,3 +286,18 @@ def test_a_run_of_format_2_shows_its_evidence_without_claiming_the_present_test(
     assert texts(page, "#occurrences li")
     assert "mirrored" not in page.inner_text("#evidence")
     assert "mirrored" in open_report(plant_run()).text_content("#evidence")
+
+
+def test_the_page_names_its_log_and_shows_its_floods_and_rules(open_report):
+    names = [f"<b>{number}" for number in range(12)]
+    run = alarm_run(
+        [("pump", name, 86_400 * day + at) for day in range(12) for at, name in enumerate(names)],
+        time_origin="2024-03-01T00:00:00",
+        file_names=("<i>plant.csv",),
+    )
+    page = open_report(run, width=390)
+    assert page.inner_text("h1") == "What leads to what in <i>plant.csv"
+    assert page.locator("#activity .flood").count() == 12
+    assert "<b>0 on pump at 2024-03-01 00:00:00 explains 11" in page.inner_text("#floods")
+    assert "<b>1" in texts(page, "#rules td:first-child") and "<b>0" not in texts(page, "#rules td:first-child")
+    assert page.evaluate(CUT_OFF) == 0

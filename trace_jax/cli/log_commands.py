@@ -1,6 +1,5 @@
 """The commands that read a log or write one."""
 
-import json
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -8,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 import trace_jax as tj
+from trace_jax.cli.printing import AsJson, print_answer
 from trace_jax.cli.read_options import Reader, with_read_options
 from trace_jax.storage import cache
 from trace_jax.storage.files import staged
@@ -34,12 +34,10 @@ Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="Decides the training an
 
 
 @with_read_options
-def inspect(
-    read: Reader, log: Log, as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False
-) -> None:
+def inspect(read: Reader, log: Log, as_json: AsJson = False) -> None:
     """Show what is read from a log, and how."""
     events = read(log)
-    typer.echo(json.dumps(describe(events), indent=1) if as_json else description_text(events))
+    print_answer(describe(events) if as_json else description_text(events), as_json)
 
 
 @with_read_options
@@ -87,6 +85,23 @@ def discover(
     typer.echo(messages.about_run(run, out))
 
 
+@with_read_options
+def diff(
+    read: Reader,
+    before: Annotated[Path, Argument(help="The log of the time when all was well: a file or a folder.")],
+    after: Annotated[Path, Argument(help="The log to compare with it.")],
+    out: Annotated[Path | None, Option(help="A new or empty folder for changes.csv and a report.")] = None,
+    links: Links = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Rank the steps that became slower, faster, new, missing, stronger or weaker."""
+    cache.cache_compiled_programs()
+    print_answer(tj.diff(before, after, out, links=links, seed=seed, **read.keywords), as_json)
+    if out and not as_json:
+        typer.echo(f"\nOpen {printable(str(out / 'report.html'))}")
+
+
 def example(out: Annotated[Path, Argument(help="A new CSV file.")], seed: Seed = 0) -> None:
     """Write a simulated log of a pumping station's alarms, to try discover on."""
     text = example_csv(seed)
@@ -96,4 +111,4 @@ def example(out: Annotated[Path, Argument(help="A new CSV file.")], seed: Seed =
         draft.write_bytes(text.encode())
 
 
-COMMANDS = example, inspect, fit, discover
+COMMANDS = example, inspect, fit, discover, diff

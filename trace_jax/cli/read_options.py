@@ -9,7 +9,7 @@ from typer import Option
 
 import trace_jax as tj
 
-type Reader = Callable[..., Any]
+type Reader = functools.partial[Any]
 
 # Each is a keyword of `read_log`.
 OPTIONS = {

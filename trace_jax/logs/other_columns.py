@@ -79,12 +79,17 @@ def _without_their_dates(rivals: list[int], sample: Sample) -> list[int]:
     return [column for column in rivals if sample.kind(column) != "date" or "clock" not in kinds]
 
 
+def is_end_of(end: str, start: str) -> bool:
+    """Whether two columns are named as a start and its end."""
+    end, start = plain(end), plain(start)
+    return bool(re.search(START, start)) and re.sub(START, "", start) == re.sub(END, "", end) != end
+
+
 def _choose_time(header: list[str], wanted: Wanted, chosen: Chosen, rivals: list[int]) -> Chosen:
     """Of two columns that are named as a start and its end, each gets its role."""
     if len(rivals) == 2:
         for start, end in (rivals, rivals[::-1]):
-            start_name, end_name = plain(header[start]), plain(header[end])
-            if re.search(START, start_name) and re.sub(START, "", start_name) == re.sub(END, "", end_name) != end_name:
+            if is_end_of(header[end], header[start]):
                 return chosen._replace(time=[start], end=[end] if wanted.end is None else chosen.end)
     if len(rivals) > 1:
         raise InputError(

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from trace_jax.logs.event_log import EventLog
-from trace_jax.report.page_values import clock_times, listed, real_times
+from trace_jax.report.page_values import listed, real_times, shown_times
 from trace_jax.report.round_spans import rounded_up
 
 MAX_BARS = 240
@@ -19,8 +19,9 @@ def activity(log: EventLog) -> dict[str, Any] | None:
     width = float(rounded_up((last - first) / MAX_BARS or 1, log.time_unit))
     counts = np.bincount(((times - first) / width).astype(int))
     return {
+        "first": float(first),
         "width": width,
         "counts": listed(counts),
-        "starts": clock_times(log, first + width * np.arange(len(counts))),
-        "last": clock_times(log, np.array([last]))[0],
+        "starts": shown_times(log, first + width * np.arange(len(counts))),
+        "last": shown_times(log, np.array([last]))[0],
     }

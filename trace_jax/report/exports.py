@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from trace_jax.edges.type_graph import TypeGraph
+from trace_jax.runs.clock_times import has_clock
 from trace_jax.runs.named_edges import Edge, as_objects, edge_columns
 from trace_jax.runs.run import Run
 from trace_jax.terminal.printable import printable
@@ -20,6 +21,7 @@ _GRAPHML_TYPES = {"b": "boolean", "i": "long", "u": "long", "f": "double"}
 def write_edges(path: Path, run: Run) -> None:
     types, sequences = _safe_names(run.log.event_names), _safe_names(run.log.sequence_names)
     absent = {"delay": run.log.times is None, "cause_sequence": not run.has_links}
+    absent |= dict.fromkeys(["cause_time", "effect_time"], not has_clock(run.log))
 
     def columns(rows: np.ndarray) -> dict[str, np.ndarray]:
         return edge_columns(run.log, run.called.select(rows), run.directions[rows], types, sequences)

@@ -8,6 +8,7 @@ import numpy as np
 from trace_jax.edges.type_graph import DIRECTIONS
 from trace_jax.logs import EventLog
 from trace_jax.logs.remarks import remarks
+from trace_jax.report.page_edges import distinct_edges
 from trace_jax.runs.run import Run
 from trace_jax.runs.summary import FitSummary
 from trace_jax.terminal.printable import printable
@@ -53,7 +54,7 @@ def about_calls(run: Run, folder: Path) -> str:
 
 
 def _strongest_edges(run: Run) -> list[str]:
-    called = run.graph.select(run.graph.called)
+    called = distinct_edges(run.graph)
     counts = collections.Counter(called.direction.tolist())
     lines = [
         f"Called {len(called.cause):,} edges between types: "

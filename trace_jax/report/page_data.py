@@ -13,7 +13,7 @@ from trace_jax.report.activity import activity
 from trace_jax.report.before_after import count_before_after
 from trace_jax.report.examples import CONTEXT, Examples, choose_examples
 from trace_jax.report.page_edges import are_roots, best_edges, distinct_edges, edges_of_pairs
-from trace_jax.report.page_values import clock_times, distinct_names, listed, real_times, shown_name
+from trace_jax.report.page_values import distinct_names, listed, real_times, shown_name, shown_times
 from trace_jax.report.profiles import delay_profile, lag_profile
 from trace_jax.report.ruler import ruler_of
 from trace_jax.runs.run import Run
@@ -84,7 +84,7 @@ def _examples(run: Run, examples: Examples, pair_edges: np.ndarray, types: Int[n
     }
     if times is not None:
         occurrences["delay"] = listed(np.where(effect < 0, np.nan, elapsed(times, cause, effect)))
-        table["time"] = clock_times(log, times[events])
+        table["time"] = shown_times(log, times[events])
     return {
         "occurrences": occurrences,
         "events": table,

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from trace_jax.logs.event_log import EventLog
-from trace_jax.logs.times import ORDER_ONLY
+from trace_jax.runs.clock_times import clock_times, has_clock, shown_time
 from trace_jax.terminal.printable import printable
 
 MAX_NAME_LENGTH = 120
@@ -45,16 +45,13 @@ def listed(column: np.ndarray, digits: int = 6) -> list:
 
 def real_times(log: EventLog) -> np.ndarray | None:
     """None also where the times give only the order of the events."""
-    return None if log.time_unit == ORDER_ONLY else log.times
+    return log.times if has_clock(log) else None
 
 
-def clock_times(log: EventLog, times: np.ndarray) -> list[str]:
-    return [_clock_time(log, time) for time in times.tolist()]
+def shown_times(log: EventLog, times: np.ndarray) -> list[str]:
+    return list(map(shown_time, clock_times(log, times)))
 
 
-def _clock_time(log: EventLog, time: float) -> str:
-    origin = log.time_origin or "0"
-    if ":" not in origin:
-        return f"{float(origin) + time:.15g}"
-    text = str(np.datetime64(origin, "us") + np.timedelta64(round(time * 1e6), "us"))
-    return text.rstrip("0").removesuffix(".").replace("T", " ")
+def shown_files(log: EventLog) -> str:
+    names = log.file_names
+    return ", ".join(map(shown_name, names[:2])) + f" and {len(names) - 2:,} more" * (len(names) > 2)

@@ -1,20 +1,33 @@
 """Following called pairs back from single events to their roots."""
 
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Bool, Int
 
+from trace_jax.arrays.pair_codes import pair_codes
 from trace_jax.runs.run import Run
 
 
-def strongest_causes(run: Run) -> Int[np.ndarray, " E"]:
+def strongest_causes(run: Run, among: Bool[np.ndarray, " C"] | bool = True) -> Int[np.ndarray, " E"]:
     """For each event, the row in `run.called` of the pair that promotes it most, or -1. Equals go to the nearest."""
-    promoting = np.flatnonzero(run.directions == "promotes")
+    promoting = np.flatnonzero((run.directions == "promotes") & among)
     effect, cmi = run.called.effect[promoting], run.called.cmi[promoting]
     highest = np.zeros(run.log.num_events, cmi.dtype)
     np.maximum.at(highest, effect, cmi)
     rows, is_highest = np.full(run.log.num_events, -1), cmi == highest[effect]
     np.maximum.at(rows, effect[is_highest], promoting[is_highest])
     return rows
+
+
+def graph_parents(run: Run) -> Int[np.ndarray, " E"]:
+    """Each event's strongest cause among the pairs whose types the graph calls. A root is its own parent."""
+    edges = run.graph.select(run.graph.called & (run.graph.direction == "promotes"))
+    codes = pair_codes(run.log.events[run.called.cause], run.log.events[run.called.effect])
+    rows, parents = (
+        strongest_causes(run, np.isin(codes, pair_codes(edges.cause, edges.effect))),
+        np.arange(run.log.num_events),
+    )
+    parents[rows >= 0] = run.called.cause[rows[rows >= 0]]
+    return parents
 
 
 def chain_to(run: Run, event: int) -> list[int]:

@@ -1,6 +1,8 @@
 """A log's times and delays as its users write them."""
 
-from decimal import Decimal
+import datetime as dt
+import re
+from decimal import Decimal, InvalidOperation
 
 import numpy as np
 from jaxtyping import Float
@@ -8,6 +10,7 @@ from jaxtyping import Float
 from trace_jax.logs.event_log import EventLog
 from trace_jax.logs.times import ORDER_ONLY
 from trace_jax.models.kernels.clock import DAY
+from trace_jax.terminal.errors import InputError
 from trace_jax.terminal.text import duration
 
 type ClockTime = str | int | float
@@ -62,6 +65,8 @@ def clock_times(log: EventLog, times: Float[np.ndarray, " n"]) -> list[ClockTime
         return [text.removesuffix(".000000") for text in np.datetime_as_string(moments).tolist()]
     # Nanoseconds since 1970 have more digits than a float.
     origin = Decimal(log.time_origin or 0)
+    if origin == int(origin) and abs(origin) + Decimal(times.max(initial=0)) < 2**62 and not (times % 1).any():
+        return (times.astype(np.int64) + int(origin)).tolist()
     exact = (origin + Decimal(repr(time)) for time in times.tolist())
     return [int(number) if number == int(number) else float(number) for number in exact]
 
@@ -70,5 +75,21 @@ def clock_time(log: EventLog, time: float) -> ClockTime:
     return clock_times(log, np.array([time], float))[0]
 
 
+def parse_time(log: EventLog, given: object) -> float:
+    """The inverse of `clock_time`. A time with an offset is turned to UTC, as the log's own were."""
+    text = str(given).strip().strip("'\"")
+    try:
+        if not has_dates(log) and (number := Decimal(text)).is_finite():
+            return float(number - Decimal(log.time_origin or 0))
+        moment = dt.datetime.fromisoformat(text)
+        moment = moment.astimezone(dt.UTC).replace(tzinfo=None) if moment.tzinfo else moment
+        return (moment - dt.datetime.fromisoformat(log.time_origin or "")).total_seconds()
+    except (ValueError, InvalidOperation, OverflowError):
+        example = shown_time(clock_time(log, 0))
+        raise InputError(
+            f"{text[:80]!r} is no time of this log. Write it as its first is written: {example}."
+        ) from None
+
+
 def shown_time(time: ClockTime) -> str:
-    return str(time).replace("T", " ")
+    return re.sub(r"(?<=\.\d{3})000$", "", str(time).replace("T", " "))

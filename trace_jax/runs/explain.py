@@ -1,13 +1,16 @@
 """What leads to an event type, to one occurrence, or to the events of a sequence."""
 
 import difflib
+import fnmatch
 import operator
+import re
 from typing import Any
 
 import numpy as np
 
 from trace_jax.runs.explain_occurrences import OccurrenceExplanation, SpanExplanation, explain_occurrence, explain_span
-from trace_jax.runs.explain_type import TypeExplanation, explain_type
+from trace_jax.runs.explain_type import PatternExplanation, TypeExplanation, explain_types
+from trace_jax.runs.explain_window import WindowExplanation, explain_window
 from trace_jax.runs.folder import RunSource, as_run
 from trace_jax.runs.run import Run
 from trace_jax.terminal.errors import InputError
@@ -23,25 +26,33 @@ def explain(
     sequence: str | None = None,
     position: int | None = None,
     span: tuple[int, int] | None = None,
-) -> TypeExplanation | OccurrenceExplanation | SpanExplanation:
-    """Answers one of three questions. Print the answer, or read its fields.
+    start: object = None,
+    end: object = None,
+) -> TypeExplanation | PatternExplanation | OccurrenceExplanation | SpanExplanation | WindowExplanation:
+    """Answers one of four questions. Print the answer, or read its fields.
 
-    - `event` alone: what leads to this type over the whole log, and what follows from it.
+    - `event` alone: what leads to this type over the whole log, and what follows from it. `*` and `?` make
+      it a pattern.
+    - `start` and `end`, as ISO 8601 or the log's own numbers: the roots of all the alarms between, on any device.
     - `sequence` with `position`, or with an `event` that it holds once: the chain that led to that occurrence.
     - `sequence` alone, or with `span=(first, last)`, both included: the root causes of its events, ranked.
 
     A log of one sequence needs no `sequence` beside `position` or `span`.
     """
     run = as_run(run_or_folder)
+    if start is not None or end is not None:
+        if (event, sequence, position, span) != (None,) * 4:
+            raise InputError("--from and --to cover every type and sequence: give them alone.")
+        return explain_window(run, start, end)
     if event is not None and sequence is None and position is None and span is None:
-        return explain_type(run, _find(event, run.log.event_names, "event type"))
+        return explain_types(run, _matching(str(event), run.log.event_names))
     if span is not None and (event is not None or position is not None):
         raise InputError("A span covers many events: give it without an event type or a position.")
 
     whole, run = run, run.for_chains()
     kind = "sequence" if run is whole else "sequence with a called pair"
     if sequence is None and len(run.log.sequence_names) != 1:
-        raise InputError("Say what to explain: an event type, a sequence, or a sequence and a position or span in it.")
+        raise InputError("Say what to explain: an event type, a window with --from and --to, or a --sequence.")
     index = 0 if sequence is None else _find(sequence, run.log.sequence_names, kind)
     events = range(*run.log.starts[index : index + 2])
     if event is not None or position is not None:
@@ -49,10 +60,25 @@ def explain(
     return explain_span(run, events if span is None else _find_span(events, *span), is_whole=span is None)
 
 
+def _spellings(name: str) -> list[str]:
+    """As typed, and then without what pasting adds: spaces, quotes, and a spreadsheet's apostrophe."""
+    return [name, name.strip(), name.strip().removeprefix("'"), name.strip().strip("'\"‘’“”").strip()]
+
+
+def _matching(text: str, names: list[str]) -> list[int]:
+    """A name that the log has is never taken for a pattern."""
+    if set(names).isdisjoint(_spellings(text)) and re.search(r"[*?]", text):
+        pattern = re.compile(fnmatch.translate(_spellings(text)[-1].replace("[", "[[]")), re.IGNORECASE)
+        if found := [index for index, name in enumerate(names) if pattern.match(name)]:
+            return found
+    return [_find(text, names, "event type")]
+
+
 def _find(name: Any, names: list[str], kind: str) -> int:
     name = str(name)
-    if name in names:
-        return names.index(name)
+    for spelling in _spellings(name):
+        if spelling in names:
+            return names.index(spelling)
     folded = {known.casefold(): known for known in names[:MAX_NAMES_SEARCHED]}
     matches = difflib.get_close_matches(name.casefold(), folded, MAX_SUGGESTIONS)
     matches += [known for known in folded if name.casefold() in known and known not in matches]

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from trace_jax.runs.chains import chain_to, roots_of, strongest_causes
+from trace_jax.runs.clock_times import readable, unit_of
 from trace_jax.runs.named_edges import Edge
 from trace_jax.runs.run import Run
 from trace_jax.terminal.printable import printable
-from trace_jax.terminal.text import amount, counted, duration, section
+from trace_jax.terminal.text import amount, counted, section
 
 NOTHING_LEARNED = "The model learned nothing from this log, so no pair of events is called."
 
@@ -67,7 +68,7 @@ class OccurrenceExplanation:
         return "\n".join(lines + section("What follows from it", effects, "nothing called"))
 
     def _row(self, label: str, end: Occurrence, edge: Edge) -> tuple[str, ...]:
-        delay = "" if edge.delay is None else f", delay {duration(edge.delay, self.time_unit)}"
+        delay = "" if edge.delay is None else f", delay {readable(edge.delay, self.time_unit)}"
         return label, printable(end.event), _place(end, self.occurrence.sequence), f"{amount(edge.cmi)} nats{delay}"
 
 
@@ -122,7 +123,7 @@ def explain_occurrence(run: Run, event: int) -> OccurrenceExplanation:
         chain=chain,
         causes=strongest_first(run.called.effect == event),
         effects=strongest_first(run.called.cause == event),
-        time_unit=run.log.time_unit,
+        time_unit=unit_of(run.log),
         learned=run.learned,
     )
 

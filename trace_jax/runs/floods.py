@@ -4,10 +4,8 @@ import dataclasses
 import math
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from trace_jax.runs.alarms.cascades import Cascades, RankedRoot
-from trace_jax.runs.alarms.flood_windows import Limit, flood_limit, flood_windows
+from trace_jax.runs.alarms.flood_windows import Limit
+from trace_jax.runs.alarms.incidents import Incidents
 from trace_jax.runs.alarms.named_roots import TimedRoot, named_root
 from trace_jax.runs.alarms.timed_alarms import TimedAlarms
 from trace_jax.runs.clock_times import ClockTime, clock_time, is_known, readable, shown_time
@@ -15,8 +13,6 @@ from trace_jax.runs.folder import RunSource, as_run
 from trace_jax.terminal.errors import InputError
 from trace_jax.terminal.text import amount, counted, section
 
-# A flood's first root is always listed. Another must explain this share of it.
-SMALLEST_LISTED_SHARE = 0.1
 MAX_FLOODS_SHOWN = 50
 
 
@@ -70,9 +66,11 @@ def find_floods(run_or_folder: RunSource, *, window: float | None = None, limit:
     for name, value in (("window", window), ("limit", limit)):
         if value is not None and not 0 < value < math.inf:
             raise InputError(f"The {name} must be a number above 0, but is {value}.")
-    alarms = TimedAlarms(as_run(run_or_folder), "Finding floods")
-    passed = flood_limit(alarms, window, limit)
-    windows, log = flood_windows(alarms, passed), alarms.log
+    return named_floods(Incidents(TimedAlarms(as_run(run_or_folder), "Finding floods"), window, limit))
+
+
+def named_floods(incidents: Incidents) -> Floods:
+    alarms, log = incidents.alarms, incidents.alarms.log
     floods = [
         Flood(
             clock_time(log, start),
@@ -80,23 +78,6 @@ def find_floods(run_or_folder: RunSource, *, window: float | None = None, limit:
             len(alarms.between(start, end)),
             [named_root(alarms, root) for root in roots],
         )
-        for start, end, roots in rooted_floods(Cascades(alarms, windows), windows)
+        for start, end, roots in incidents.floods
     ]
-    return Floods(floods, passed, log.num_events, alarms.unit)
-
-
-def rooted_floods(cascades: Cascades, windows: np.ndarray) -> list[tuple[float, float, list[RankedRoot]]]:
-    """A flood starts at its first root if that came just before. Windows with the same first root are one flood."""
-    alarms, floods = cascades.alarms, list[tuple[float, float, list[RankedRoot]]]()
-    for start, end in windows.tolist():
-        if roots := cascades.ranked_roots(start, end):
-            began, last_end = alarms.times[roots[0].event], floods[-1][1] if floods else -math.inf
-            if floods and [root.event for root in floods[-1][2][:1]] == [roots[0].event]:
-                began = floods.pop()[0]
-            elif began <= last_end or began < start - alarms.ten_minutes:
-                began = start
-            if began < start:
-                start, roots = began, cascades.ranked_roots(began, end)
-        least = SMALLEST_LISTED_SHARE * len(alarms.between(start, end))
-        floods.append((start, end, roots[:1] + [root for root in roots[1:] if root.num_explained >= least]))
-    return floods
+    return Floods(floods, incidents.limit, log.num_events, alarms.unit)

@@ -8,6 +8,7 @@ from jaxtyping import Shaped
 from trace_jax.edges.scored_pairs import ScoredPairs
 from trace_jax.edges.type_graph import Direction
 from trace_jax.logs.event_log import EventLog, elapsed
+from trace_jax.runs.clock_times import ClockTime, clock_times, has_clock
 
 
 class Edge(NamedTuple):
@@ -17,6 +18,7 @@ class Edge(NamedTuple):
         sequence: the effect's sequence.
         lag: None where the cause lies in another sequence.
         delay: in the log's time unit, or None without times.
+        cause_time, effect_time: ISO 8601 or the log's own numbers, or None without times.
     """
 
     sequence: str
@@ -29,6 +31,8 @@ class Edge(NamedTuple):
     direction: Direction
     delay: float | None
     cause_sequence: str
+    cause_time: ClockTime | None = None
+    effect_time: ClockTime | None = None
 
 
 def named_edges(log: EventLog, pairs: ScoredPairs, directions: Shaped[np.ndarray, " P"]) -> list[Edge]:
@@ -52,7 +56,15 @@ def edge_columns(
         "direction": directions,
         "delay": np.full(len(directions), None) if log.times is None else elapsed(log.times, pairs.cause, pairs.effect),
         "cause_sequence": sequences[of_cause],
+        "cause_time": _times_of(log, pairs.cause),
+        "effect_time": _times_of(log, pairs.effect),
     }
+
+
+def _times_of(log: EventLog, events: np.ndarray) -> np.ndarray:
+    if log.times is None or not has_clock(log):
+        return np.full(len(events), None)
+    return np.array(clock_times(log, log.times[events]), dtype=object)
 
 
 def as_objects(names: list[str] | tuple[str, ...]) -> np.ndarray:

@@ -5,13 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from trace_jax.runs.alarms.cascades import Cascades
-from trace_jax.runs.alarms.flood_windows import flood_limit, flood_windows
+from trace_jax.runs.alarms.incidents import Incidents
 from trace_jax.runs.alarms.rule_choice import choose_windows
 from trace_jax.runs.alarms.timed_alarms import TimedAlarms
 from trace_jax.runs.alarms.triggers import find_triggers
 from trace_jax.runs.clock_times import ClockTime, clock_time, readable, shown_time
-from trace_jax.runs.floods import rooted_floods
 from trace_jax.runs.folder import RunSource, as_run
 from trace_jax.terminal.printable import printable
 from trace_jax.terminal.text import MAX_ROWS_SHOWN, counted, section
@@ -88,11 +86,14 @@ def suppression_rules(run_or_folder: RunSource) -> Suppression:
     The rules hide no root of any of the log's floods, and form no loop. So a chain of hidden alarms always starts with
     one that is shown.
     """
-    alarms = TimedAlarms(as_run(run_or_folder), "Choosing rules")
-    log, windows = alarms.log, flood_windows(alarms, flood_limit(alarms))
-    cascades, split = Cascades(alarms, windows), alarms.sorted_times[int(SHARE_TO_CHOOSE_ON * (log.num_events - 1))]
+    return rules_for(Incidents(TimedAlarms(as_run(run_or_folder), "Choosing rules")))
+
+
+def rules_for(incidents: Incidents) -> Suppression:
+    alarms, cascades, log = incidents.alarms, incidents.cascades, incidents.alarms.log
+    split = alarms.sorted_times[int(SHARE_TO_CHOOSE_ON * (log.num_events - 1))]
     is_later, is_protected = alarms.times > split, np.zeros(log.num_events, bool)
-    is_protected[[root.event for _, _, roots in rooted_floods(cascades, windows) for root in roots]] = True
+    is_protected[[root.event for _, _, roots in incidents.floods for root in roots]] = True
     triggers = list(find_triggers(cascades, is_later, is_protected))
 
     rules, by_chance, (is_hidden, is_dependent) = [], 0.0, np.zeros((2, log.num_events), bool)
