@@ -21,7 +21,7 @@ class Change(NamedTuple):
         cause: "" for the effects that had no cause.
         before, after: median delays in the log's time unit, if the step became slower or faster. Otherwise the effects
             for each cause, or for each event of the log where there is no cause.
-        score: the step changed by at least the factor `exp(score)`.
+        score: the logarithm of the factor by which it changed, less its uncertainty.
         measured: what the delay runs between, such as "end to start".
     """
 

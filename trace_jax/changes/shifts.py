@@ -1,7 +1,7 @@
 """How surely each kind of step differs between two logs, in its delay or in how often it is taken.
 
-Both are compared as logarithms. A shift's score is the near end of its confidence interval, so it is large only if the
-shift is both large and sure. Steps of one block, such as a burst or a trace, count as one observation.
+Both are compared as logarithms. A shift gets a score only if it is sure, and then its size, less its uncertainty. Steps
+of one block, such as a burst or a trace, count as one observation.
 """
 
 from typing import NamedTuple
@@ -13,10 +13,11 @@ from jaxtyping import Bool, Float, Int
 from trace_jax.arrays.groups import group_quantiles
 from trace_jax.arrays.pair_codes import pair_codes, split_codes
 from trace_jax.changes.steps import UNCAUSED, Steps
+from trace_jax.changes.tails import far_delays
 from trace_jax.logs import EventLog
 
-# The chance that any interval of a comparison misses.
-FALSE_CHANGE_CHANCE = 0.01
+# The chance that two logs of one steady system show any change.
+FALSE_CHANGE_CHANCE = 0.05
 LEAST_FACTOR = 1.5
 # A step is new or missing if it became this many times as common, or as rare.
 VANISHING_FACTOR = 20
@@ -60,10 +61,14 @@ class Taken(NamedTuple):
     def totals(self, cells: np.ndarray, values: np.ndarray | None = None) -> Float[np.ndarray, "K 2"]:
         return np.bincount(cells, values, 2 * len(self.first)).reshape(-1, 2).astype(float)
 
-    def log_delays(self) -> Float[np.ndarray, " n"]:
-        """Two ticks of the clock are added, so that 0 ticks against 1 is no change."""
+    @property
+    def floor(self) -> float:
+        """Two ticks of the clock. They are added to each delay, so that 0 ticks against 1 is no change."""
         positive = self.steps.delay[self.steps.delay > 0]
-        return np.log(self.steps.delay + 2 * (positive.min() if len(positive) else 1))
+        return 2 * float(positive.min() if len(positive) else 1)
+
+    def log_delays(self) -> Float[np.ndarray, " n"]:
+        return np.log(self.steps.delay + self.floor)
 
 
 def delay_shifts(taken: Taken) -> Shifts:
@@ -78,7 +83,15 @@ def delay_shifts(taken: Taken) -> Shifts:
     variance = (squares.sum(axis=1) + PRIOR_BLOCKS * PRIOR_SPREAD**2) / freedom
     error = np.where(counts.all(axis=1), np.sqrt(variance * (1 / counts.clip(1)).sum(axis=1)), np.inf)
     medians = group_quantiles(cells, taken.steps.delay[is_known], counts.size).reshape(-1, 2)
-    return _scored(medians, means[:, 1] - means[:, 0], error, freedom)
+    shift, level = means[:, 1] - means[:, 0], FALSE_CHANGE_CHANCE / max(np.count_nonzero(counts.min(axis=1) > 0), 1)
+    is_sure = np.abs(shift) - error * scipy.stats.t.isf(level / 8, freedom) > np.log(LEAST_FACTOR)
+    # The far delays are the later log's if the step became slower, and else the earlier one's.
+    for side in (1, 0):
+        tails = far_delays(block_cells ^ (1 - side), of_blocks, len(counts))
+        is_far = ~is_sure & (tails.chance < level / 4) & ((shift > 0) == side)
+        medians[is_far, side] = np.exp(tails.typical[is_far]) - taken.floor
+        is_sure |= is_far
+    return Shifts(medians, shift, np.where(is_sure, np.maximum(np.abs(shift) - error, np.abs(shift) / 2), 0.0))
 
 
 def share_shifts(taken: Taken) -> Shifts:
@@ -106,13 +119,10 @@ def share_shifts(taken: Taken) -> Shifts:
     effective, num_trials = counts / dispersion[:, None], (trials / dispersion[:, None]).clip(1e-9)
     shift = np.diff(np.log((effective + 0.5) / (num_trials + 0.5)), axis=1)[:, 0]
     # Given both counts' sum, the later one is binomial.
-    level, (early, late) = FALSE_CHANGE_CHANCE / (4 * len(counts)), effective.T
+    level, (early, late) = FALSE_CHANGE_CHANCE / (8 * len(counts)), effective.T
     toward, away = np.where(shift > 0, late, early), np.where(shift > 0, early, late)
     least = scipy.stats.beta.ppf(level, toward.clip(1e-3), away + 1).clip(1e-300)
     score = np.log(least / (1 - least)) - np.sign(shift) * np.diff(np.log(num_trials), axis=1)[:, 0]
     return Shifts(shares, shift, np.where(trials.all(axis=1) & (score > np.log(LEAST_FACTOR)), score, 0.0))
 
 
-def _scored(values: np.ndarray, shift: np.ndarray, error: np.ndarray, freedom: np.ndarray) -> Shifts:
-    score = np.abs(shift) - error * scipy.stats.t.isf(FALSE_CHANGE_CHANCE / (4 * len(shift)), freedom)
-    return Shifts(values, shift, np.where(score > np.log(LEAST_FACTOR), score, 0.0))
