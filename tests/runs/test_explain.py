@@ -1,14 +1,17 @@
+import dataclasses
+import json
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
 
-import networkx
 import numpy as np
 import pytest
 
-from made_runs import AWKWARD_NAMES, awkward_run, make_log, make_run
+from made_runs import AWKWARD_NAMES, alarm_run, awkward_run, make_log, make_pairs, make_run
 from trace_jax.runs.chains import roots_of
 from trace_jax.runs.explain import explain
+from trace_jax.terminal.answers import as_plain
 from trace_jax.terminal.errors import InputError
 
 STORED = Path(__file__).parent / "stored"
@@ -35,30 +38,56 @@ def test_a_type_is_traced_to_its_roots_and_onward():
         "  promotes  low    strength 0.4 (0.3 to 0.5)        seen 12 times, 2.5 expected, lag 1\n"
         "  inhibits  light  strength -0.35 (-0.45 to -0.25)  seen 12 times, 2.5 expected, lag 1\n"
         "  promotes  stop   strength 0.25 (0.15 to 0.35)     seen 12 times, 2.5 expected, lag 1\n\n"
-        "Chains from its roots:\n  leak -> low -> trip\n\n"
-        "Loops:\n  trip  is on a loop with stop\n\n"
+        "Chains from its roots:\n  1 time  leak -> low -> trip\n\n"
         "What follows from it:\n"
         "  promotes  stop  strength 0.3 (0.2 to 0.4)  seen 12 times, 2.5 expected, lag 1\n\n"
         "At the same time, in no known order:\n  door  12 times"
     )
     leak, noise = explain(FLOOD, "leak"), explain(FLOOD, "noise")
-    assert (leak.roots, leak.onward) == ([], [["leak", "low", "trip", "stop"]])
+    assert (leak.roots, sorted(leak.onward)) == ([], [["leak", "low"], ["leak", "low", "trip", "stop"]])
     assert (noise.causes, noise.effects, noise.onward) == ([], [], [])
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_roots_and_chains_agree_with_networkx_in_graphs_with_cycles(seed):
-    graph = networkx.relabel_nodes(networkx.gnm_random_graph(14, 19, seed, directed=True), str)
-    run = make_run(make_log({"s": list(graph)}), graph=[(*edge, 5) for edge in graph.edges])
-    condensed = networkx.condensation(graph)
-    group = condensed.graph["mapping"]
-    for event in graph:
-        found = explain(run, event)
-        sources = [each for each in networkx.ancestors(condensed, group[event]) if not condensed.in_degree(each)]
-        assert sorted(group[root] for root in found.roots) == sorted(sources)
-        assert {name for chain in found.onward for name in chain[1:]} == networkx.descendants(graph, event)
-        for chain in found.chains + found.onward:
-            assert chain in networkx.all_shortest_paths(graph, chain[0], chain[-1])
+def process_run(cases):
+    """Each step of a case causes the next."""
+    log = make_log({str(number): case for number, case in enumerate(cases)})
+    pairs = [(event, event + 1, 1) for event in np.setdiff1d(np.arange(log.num_events), log.starts[1:] - 1)]
+    return make_run(log, pairs, [(*edge, 5) for edge in sorted({edge for case in cases for edge in pairwise(case)})])
+
+
+def test_only_chains_that_occur_are_shown_with_the_most_common_first():
+    run = process_run(["sabz"] * 9 + ["sz"] * 2 + ["xa", "saaabz", "sababz"])
+    found = explain(run, "z")
+    assert (found.chains, found.chain_counts) == ([list("sabz"), list("sz")], [11, 2])
+    assert explain(run, "x").onward == [list("xa")]
+
+
+def test_a_loop_needs_edges_that_matter():
+    assert explain(process_run(["sab"] * 30 + ["sabs"]), "b").loops == {}
+    assert explain(process_run(["sab"] * 3 + ["sabs"]), "b").loops == {"b": ["s", "a"], "s": ["a", "b"]}
+
+
+def test_a_pattern_and_a_pasted_name_are_taken():
+    assert explain(FLOOD, "L*").matches == ["low", "leak", "light"]
+    assert explain(FLOOD, "t?ip").event == explain(FLOOD, ' "trip"\n').event == "trip"
+    assert explain(process_run([["a <*>", "a <b>"]]), "a <*>").event == "a <*>"
+
+
+@pytest.mark.parametrize(
+    ("origin", "start", "end"),
+    [("2024-03-01T00:00:00", "2024-03-01 00:10", "2024-03-01T01:20+01:00"), ("7", "607", 1207)],
+)
+def test_a_window_of_time_has_its_roots_across_devices_with_repeats_merged(origin, start, end):
+    rows = [("a", "leak", 700), ("a", "leak", 701), *(("b", "low", 710 + at) for at in range(5)), ("b", "far", 900_000)]
+    run = alarm_run(rows, links=[("a", "b")], time_origin=origin)
+    run = dataclasses.replace(run, pairs=make_pairs([(1, 2, 1)]))
+    found = explain(run, start=start, end=end)
+    [root] = json.loads(json.dumps(as_plain(found)))["roots"]
+    assert (found.num_events, root["sequence"], root["event"], root["num_explained"]) == (7, "a", "leak", 6)
+    assert root["time"] == ("2024-03-01T00:11:40" if "T" in origin else 707)
+    for wrong, message in [({"start": "noon"}, "no time of this log"), ({"start": end, "end": start}, "ends before")]:
+        with pytest.raises(InputError, match=message):
+            explain(run, **wrong)
 
 
 def test_an_occurrence_has_its_chain_of_strongest_promoting_causes():

@@ -124,5 +124,3 @@ def share_shifts(taken: Taken) -> Shifts:
     least = scipy.stats.beta.ppf(level, toward.clip(1e-3), away + 1).clip(1e-300)
     score = np.log(least / (1 - least)) - np.sign(shift) * np.diff(np.log(num_trials), axis=1)[:, 0]
     return Shifts(shares, shift, np.where(trials.all(axis=1) & (score > np.log(LEAST_FACTOR)), score, 0.0))
-
-
