@@ -116,7 +116,7 @@ def discover(
         fitted, pairs, evidence, facts = _find(task, given, names)
         pairs = _allowed(translation.known_pairs(pairs, log), log, rules)
         graph = call_edges(translation.known_evidence(evidence), len(log.event_names), *rules)
-        run = Run(log, pairs, graph, cast(Summary, identity | _describe(log, translation) | facts))
+        run = Run(log, pairs, graph, cast(Summary, identity | _describe(log, translation) | facts), options.links)
         run.summary["num_edges"] = run.num_edges
         if task.out:
             write_run(task.out, run, fitted.write if fitted else None)

@@ -1,4 +1,5 @@
 import csv
+import dataclasses
 import errno
 import json
 import shutil
@@ -47,16 +48,21 @@ def folder(tmp_path):
     return save(tmp_path / "run", awkward_run())
 
 
+def test_a_run_keeps_its_links(tmp_path):
+    run = dataclasses.replace(awkward_run(), links=np.array([[0, 1]]))
+    assert load_run(save(tmp_path / "run", run)).links.tolist() == [[0, 1]]
+
+
 def test_the_tables_hold_names_as_text(folder):
     a, b, c, d, e, f = AWKWARD_NAMES
     assert rows(folder / "edges.csv") == [
         list(Edge._fields),
-        ["'@x", "0", "1", f"'{a}", b, "1", "0.5", "promotes", "0.2", "'@x"],
-        ["'@x", "0", "2", f"'{a}", c, "2", "0.25", "inhibits", "0.2", "'@x"],
-        ["'@x", "1", "2", b, c, "1", "1", "together", "0", "'@x"],
-        ["'@x", "1", "3", b, d, "2", "0.75", "promotes", "6.7", "'@x"],
-        ["NA", "3", "1", d, f, "", "2", "promotes", "1", "'@x"],
-        ["'@x", "0", "0", e, f"'{a}", "", "0.125", "promotes", "0.1", "NA"],
+        ["'@x", "0", "1", f"'{a}", b, "1", "0.5", "promotes", "0.2", "'@x", "0.1", "0.3"],
+        ["'@x", "0", "2", f"'{a}", c, "2", "0.25", "inhibits", "0.2", "'@x", "0.1", "0.3"],
+        ["'@x", "1", "2", b, c, "1", "1", "together", "0", "'@x", "0.3", "0.3"],
+        ["'@x", "1", "3", b, d, "2", "0.75", "promotes", "6.7", "'@x", "0.3", "7"],
+        ["NA", "3", "1", d, f, "", "2", "promotes", "1", "'@x", "7", "8"],
+        ["'@x", "0", "0", e, f"'{a}", "", "0.125", "promotes", "0.1", "NA", "0", "0.1"],
     ]
     header, *_, uncalled, inhibiting = rows(folder / "graph.csv")
     assert header[:6] == ["cause", "effect", "score", "called", "direction", "strength"]

@@ -55,13 +55,15 @@ def diff(
 
 def _changes(taken: Taken) -> Iterator[Change]:
     log, steps, delays, shares = taken.log, taken.steps, delay_shifts(taken), share_shifts(taken)
-    for shifts in (delays, shares):
-        for kind in np.flatnonzero(shifts.score):
+    vanishes = (shares.score > 0) & (VANISHING_FACTOR * shares.values.min(axis=1) < shares.values.max(axis=1))
+    # The few steps that are left of one that vanished came by chance, so their delays say nothing.
+    for shifts, is_listed in ((delays, ~vanishes), (shares, True)):
+        for kind in np.flatnonzero(shifts.score * is_listed):
             step, (before, after), rose = taken.first[kind], shifts.values[kind].tolist(), shifts.shift[kind] > 0
             change: ChangeKind = "stronger" if rose else "weaker"
             if shifts is delays:
                 change = "slower" if rose else "faster"
-            elif VANISHING_FACTOR * min(before, after) < max(before, after):
+            elif vanishes[kind]:
                 change = "new" if rose else "missing"
             cause, effect = (log.event_names[log.events[end[step]]] for end in (steps.cause, steps.effect))
             cause = "" if steps.marks[step] == UNCAUSED else cause

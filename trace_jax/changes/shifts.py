@@ -88,7 +88,8 @@ def delay_shifts(taken: Taken) -> Shifts:
     # The far delays are the later log's if the step became slower, and else the earlier one's.
     for side in (1, 0):
         tails = far_delays(block_cells ^ (1 - side), of_blocks, len(counts))
-        is_far = ~is_sure & (tails.chance < level / 4) & ((shift > 0) == side)
+        is_shown = is_sure & (medians[:, side] > LEAST_FACTOR * medians[:, 1 - side])
+        is_far = ~is_shown & (tails.chance < level / 4) & ((shift > 0) == side)
         medians[is_far, side] = np.exp(tails.typical[is_far]) - taken.floor
         is_sure |= is_far
     return Shifts(medians, shift, np.where(is_sure, np.maximum(np.abs(shift) - error, np.abs(shift) / 2), 0.0))

@@ -18,7 +18,7 @@ _LOG_TEXTS = ("event_names", "sequence_names", "time_unit", "time_origin", "colu
 
 
 def write_scores(path: Path, run: Run) -> None:
-    texts = {name: getattr(run.log, name) for name in _LOG_TEXTS} | {"fingerprint": run.summary["log_fingerprint"]}
+    texts = {name: getattr(run.log, name) for name in _LOG_TEXTS}
     # An array of Python strings would be pickled.
     graph = run.graph._replace(**{name: getattr(run.graph, name).astype("S") for name in _GRAPH_TEXTS})
     arrays: dict[str, Any] = {
@@ -27,20 +27,24 @@ def write_scores(path: Path, run: Run) -> None:
         **{f"pairs.{name}": array for name, array in run.pairs._asdict().items()},
         **{f"graph.{name}": array for name, array in graph._asdict().items()},
     }
-    np.savez(path, **arrays)
+    np.savez(path, **arrays | ({} if run.links is None else {"links": run.links}))
 
 
 def read_scores(path: Path, summary: Summary) -> Run:
     with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as stored:
         texts = json.loads(stored["texts"].tobytes())
-        if texts.pop("fingerprint") != summary["log_fingerprint"]:
-            raise ValueError("it is from another log than summary.json")
+        texts.pop("fingerprint", None)
         texts["columns"] = Columns(*texts["columns"])
         texts |= {name: tuple(texts.get(name, ())) for name in ("unused_columns", "file_names")}
         texts |= {name: stored.get(f"log.{name}") for name in ("times", "durations")}
         log = EventLog(stored["log.events"], stored["log.starts"], **texts)
+        # Each array has a checksum, but damage to the list of arrays could hide the times.
+        if log.fingerprint() != summary["log_fingerprint"]:
+            raise ValueError("it is from another log than summary.json")
+        links = stored.get("links")
         pairs = ScoredPairs(*(stored[f"pairs.{name}"] for name in ScoredPairs._fields))
         # Format 2 gave no reasons.
         columns = {"reason": np.full(len(stored["graph.cause"]), "")} if summary.get("format_version") == 2 else {}
         columns |= {name: stored[f"graph.{name}"] for name in TypeGraph._fields if name not in columns}
-    return Run(log, pairs, TypeGraph(**columns | {name: columns[name].astype(str) for name in _GRAPH_TEXTS}), summary)
+    graph = TypeGraph(**columns | {name: columns[name].astype(str) for name in _GRAPH_TEXTS})
+    return Run(log, pairs, graph, summary, links)

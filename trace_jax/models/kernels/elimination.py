@@ -12,7 +12,8 @@ from trace_jax.models.kernels.solver import Solution, Solver
 from trace_jax.models.kernels.terms import Kernels, Terms
 
 # Credit that is spread thinly over many effects is how a model's errors look, so it owes this many times the margin.
-THIN, THIN_SHARE = 8, 0.1
+# On steps the rate of all types together is fixed, which leaves the background less to get wrong.
+THIN_BY_TIME, THIN_BY_STEPS, THIN_SHARE = 8, 4, 0.1
 REFIT_STEPS = 15
 MOST_CAUSES = 48
 
@@ -31,7 +32,7 @@ def eliminate(
     """Tries each effect's causes in turn, the weakest first, and leaves out for good those that gain nothing."""
     line, pieces = solver.timeline, kernels.pieces
     codes, pair = np.unique(pieces.codes, return_inverse=True)
-    effect = split_codes(codes)[1]
+    effect, thin = split_codes(codes)[1], THIN_BY_TIME if line.clock.tick else THIN_BY_STEPS
     exposure = pieces.exposure(line)[:, 0] * solver.sample.shares[pieces.effect]
     problem = solver.problem(terms, exposure)
     bundles, bundle = np.unique(pair_codes(pair[terms.window], terms.row), return_inverse=True)
@@ -74,7 +75,7 @@ def eliminate(
         of_runs = np.bincount(run, solver.weights[bundle_row] * shares, len(runs))
         dispersion = np.bincount(split_codes(runs)[0], of_runs**2, len(codes)) / total(shares**2).clip(1e-30)
         lost = (likelihood(now) - likelihood(without))[effect] - MARGIN_PER_EFFECT * total(
-            np.maximum(shares, (THIN * shares).clip(max=THIN * THIN_SHARE))
+            np.maximum(shares, thin * shares.clip(max=THIN_SHARE))
         )
         gain[tried] = (lost / dispersion.clip(1) - price)[tried]
         is_kept &= ~tried | (gain > 0)
