@@ -94,7 +94,7 @@ def real_figures(data: Path) -> dict[str, float]:
     }
 
 
-def halves(log: EventLog) -> list[EventLog]:
+def halves(log: EventLog) -> tuple[EventLog, EventLog]:
     """By time. Short sequences stay whole, and go by their start."""
     assert log.times is not None
     times = (
@@ -115,7 +115,7 @@ def halves(log: EventLog) -> list[EventLog]:
                 durations=None if log.durations is None else log.durations[chosen],
             )
         )
-    return parts
+    return parts[0], parts[1]
 
 
 def fault_ranks(folder: Path) -> dict[str, int | None]:

@@ -4,6 +4,7 @@ import collections
 import dataclasses
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -46,7 +47,11 @@ def _figures(run: Run, truth: set[tuple[int, int, str]], skip_repeats: bool) -> 
     graph = run.graph.select((run.graph.cause != run.graph.effect) | (not skip_repeats))
     rows = zip(graph.cause.tolist(), graph.effect.tolist(), graph.direction.tolist(), strict=True)
     is_false = np.array([row not in truth for row in rows], bool)
-    figures = {"true": len(truth), "found": (graph.called & ~is_false).sum(), "false": (graph.called & is_false).sum()}
+    figures: dict[str, Any] = {
+        "true": len(truth),
+        "found": (graph.called & ~is_false).sum(),
+        "false": (graph.called & is_false).sum(),
+    }
     for level in LEVELS:
         is_called = graph.q_value <= level
         figures[f"_{level}"] = (is_called & is_false).sum() / max(is_called.sum(), 1)

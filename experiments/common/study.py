@@ -24,7 +24,7 @@ from trace_jax.storage.cache import cache_folder
 from trace_jax.storage.files import discard, read_json, write_json
 
 type Split = Literal["validation", "test"]
-type Scored = tuple[np.ndarray, list[tj.CMIResult], list[np.ndarray]]
+Scored = tuple[np.ndarray, list[tj.CMIResult], list[np.ndarray]]
 
 LENGTH = 64
 CONTEXT = 6

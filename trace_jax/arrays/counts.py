@@ -20,7 +20,7 @@ def count_z(observed: ArrayLike, expected: ArrayLike, trials: ArrayLike = np.inf
     >>> count_z([100, 121, 0], [100, 100, 8]).round(1).tolist()
     [0.0, 2.0, -4.0]
     """
-    observed, expected = np.asarray(observed, float), np.maximum(expected, 1e-12)
+    observed, expected = np.asarray(observed, float), np.asarray(expected, float).clip(1e-12)
     trials = np.minimum(trials, 1e9 + observed + expected)
     misses, expected_misses = np.maximum(trials - observed, 0), np.maximum(trials - expected, 1e-12)
     deviance = scipy.special.kl_div(observed, expected) + scipy.special.kl_div(misses, expected_misses)

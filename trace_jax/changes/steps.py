@@ -66,7 +66,7 @@ def edge_steps(run: Run) -> Steps:
     if log.durations is None:
         return steps
     waits, kind = steps.delay - log.durations[causes], steps.kinds(log)[1]
-    is_from_end = (np.bincount(kind, waits >= 0) >= MIN_SHARE_AFTER_END * np.bincount(kind))[kind]
+    is_from_end = (np.bincount(kind, waits >= 0) / np.bincount(kind))[kind] >= MIN_SHARE_AFTER_END
     steps = steps._replace(
         marks=np.where(is_from_end, END_TO_START, steps.marks), delay=np.where(is_from_end, waits.clip(0), steps.delay)
     )

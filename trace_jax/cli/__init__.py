@@ -15,7 +15,7 @@ class StrictCommand(TyperCommand):
     """Refuses an option with one value that is given twice. Typer would keep the last in silence."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        given = self.make_parser(ctx).parse_args(list(args))[2]
+        given: list[Any] = self.make_parser(ctx).parse_args(list(args))[2]
         for option in given:
             if given.count(option) > 1 and not option.multiple:
                 raise typer.BadParameter("it is given twice, and takes one value.", ctx, option)

@@ -18,5 +18,5 @@ def is_undecided(cmi: ArrayLike, std_error: ArrayLike, threshold: ArrayLike) -> 
     >>> is_undecided([0.04, 0.04, 0.5], [0.02, 0.001, 0.02], 0.05).tolist()
     [True, False, False]
     """
-    root = np.sqrt(np.maximum(cmi, ROUNDING_FLOOR))
+    root = np.sqrt(np.maximum(np.asarray(cmi), ROUNDING_FLOOR))
     return 2 * root * np.abs(root - np.sqrt(np.asarray(threshold))) < ERROR_BAR * np.asarray(std_error)

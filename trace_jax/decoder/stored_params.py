@@ -6,7 +6,7 @@ Orbax takes parts of a path for patterns and URLs, so it only ever sees a copy i
 import logging
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -65,13 +65,13 @@ def _checkpointer(handler: ocp.CheckpointHandler) -> ocp.Checkpointer:
 
 
 @contextmanager
-def _private_path() -> Iterator[Path]:
+def _private_path() -> Generator[Path]:
     with tempfile.TemporaryDirectory(prefix="trace-jax-") as scratch:
         yield Path(scratch).resolve() / "params"
 
 
 @contextmanager
-def _written_aside(folder: Path, arrays: Params) -> Iterator[Path]:
+def _written_aside(folder: Path, arrays: Params) -> Generator[Path]:
     """Yields the path for Orbax to write, and copies that to `folder`."""
     with _private_path() as copy:
         _check_room(copy.parent, arrays)

@@ -4,7 +4,7 @@ import errno
 import os
 import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -55,7 +55,7 @@ class Database(NamedTuple):
 
 
 @contextmanager
-def open_database(source: object) -> Iterator[Database]:
+def open_database(source: object) -> Generator[Database]:
     """It opens only the copies in its own folder, so a user's path is never taken for a pattern or a URL."""
     # Python 3.12 has no lazy imports, and the GPU machines that run it have no DuckDB.
     import duckdb

@@ -1,6 +1,6 @@
 """Reading a table whose rows each start with two names. It may have no header."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -54,7 +54,7 @@ class PairTable(NamedTuple):
 
 
 @contextmanager
-def open_pairs(source: Source, layout: Layout, names: Sequence[str]) -> Iterator[PairTable]:
+def open_pairs(source: Source, layout: Layout, names: Sequence[str]) -> Generator[PairTable]:
     """Rows can be placed for as long as the context is open."""
     source = locate(source, layout.what)
     with open_database(source) as database:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
@@ -59,7 +59,7 @@ def claimed_task(
     options: Options,
     out: str | os.PathLike[str] | None,
     claim: Callable[[Path], AbstractContextManager[Path]],
-) -> Iterator[Task]:
+) -> Generator[Task]:
     """Of several hosts, only the first writes."""
     if out is None or jax.process_index() > 0:
         yield Task(log, options)

@@ -58,7 +58,9 @@ def count_before_after(
     counter = _Counter(run, edges, ruler)
     parts = np.array_split(np.stack(lookouts), len(lookouts.edge) // LOOKOUTS_AT_ONCE + 1, axis=1)
     counts, chance, sightings = zip(*(counter.look(Lookouts(*part)) for part in parts), strict=True)
-    found = BeforeAfter(sum(counts).astype(int), sum(chance), counter.width, counter.reach, num_causes, is_linked)
+    found = BeforeAfter(
+        np.sum(counts, axis=0).astype(int), np.sum(chance, axis=0), counter.width, counter.reach, num_causes, is_linked
+    )
     return found, Sightings(*np.concatenate(sightings, axis=1))
 
 

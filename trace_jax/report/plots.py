@@ -1,6 +1,6 @@
 """Figures as PNG files. They use no pyplot, so they need no display and change no global state."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from trace_jax.storage.files import staged
 
 
 @contextmanager
-def panels(path: Path, count: int = 1) -> Iterator[list[Axes]]:
+def panels(path: Path, count: int = 1) -> Generator[list[Axes]]:
     """Yields a row of axes to draw on, then adds legends and saves the figure."""
     figure = Figure(figsize=(1 + 4.6 * count, 4), layout="constrained")
     row = [figure.add_subplot(1, count, index + 1) for index in range(count)]

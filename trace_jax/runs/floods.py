@@ -42,8 +42,8 @@ class Floods:
         flooding = sum(flood.num_events for flood in self.floods)
         lines = [
             f"{counted(len(self.floods), 'flood')}, with {flooding:,} of {counted(self.num_events, 'alarm')}. A flood "
-            f"has over {amount(self.limit.num_events)} in {readable(self.limit.window, self.time_unit)}, and repeats "
-            "count less."
+            f"has over {amount(self.limit.num_events)} in {readable(self.limit.window, self.time_unit or 's')}, and "
+            "repeats count less."
         ]
         if not is_known(self.time_unit):
             lines.append("The times were taken for seconds. If they are not, give --window.")

@@ -1,7 +1,7 @@
 """The folder that `discover` writes. It holds a result exactly when it holds summary.json."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
@@ -80,7 +80,7 @@ def read_summary(folder: Path) -> Summary:
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[Path]:
+def _reading(path: Path) -> Generator[Path]:
     try:
         yield path
     except PermissionError:

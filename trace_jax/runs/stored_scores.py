@@ -27,7 +27,9 @@ def write_scores(path: Path, run: Run) -> None:
         **{f"pairs.{name}": array for name, array in run.pairs._asdict().items()},
         **{f"graph.{name}": array for name, array in graph._asdict().items()},
     }
-    np.savez(path, **arrays | ({} if run.links is None else {"links": run.links}))
+    if run.links is not None:
+        arrays["links"] = run.links
+    np.savez(path, **arrays)
 
 
 def read_scores(path: Path, summary: Summary) -> Run:

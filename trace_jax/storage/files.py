@@ -5,7 +5,7 @@ import shutil
 import tokenize
 import uuid
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ DAMAGE = (OSError, ValueError, KeyError, TypeError, EOFError, RuntimeError, zipf
 
 
 @contextmanager
-def staged(path: Path) -> Iterator[Path]:
+def staged(path: Path) -> Generator[Path]:
     """Yields a new name beside `path`. The file or folder written there becomes `path` if all goes well."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -44,7 +44,7 @@ def read_json(path: Path) -> Any:
 
 
 @contextmanager
-def staged_files(folder: Path, last: str) -> Iterator[Path]:
+def staged_files(folder: Path, last: str) -> Generator[Path]:
     """Yields an empty folder. The files and folders written there replace those in `folder` if all goes well.
 
     The file named `last` is absent while the others change, so it never stands beside a mix of old and new.

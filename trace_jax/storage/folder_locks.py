@@ -4,7 +4,7 @@ __lazy_modules__ = ["filelock"]
 
 import json
 import reprlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,7 @@ _WORK = ".trace-jax-work"
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path) -> Generator[None]:
     """Keeps other writers out of a folder, and clears the drafts of killed ones. The lock dies with its process."""
     try:
         lock = filelock.FileLock(folder / _LOCK).acquire(blocking=False)
@@ -36,7 +36,7 @@ def locked(folder: Path) -> Iterator[None]:
 @contextmanager
 def claim_folder(
     folder: Path, identity: dict[str, Any], identify: Callable[[Path], dict[str, Any]] | None = None
-) -> Iterator[Path]:
+) -> Generator[Path]:
     """Locks an output folder for one job, and yields a folder inside it for checkpoints.
 
     The checkpoints outlive errors and kills, and go when the job succeeds. A folder that holds other work is refused.

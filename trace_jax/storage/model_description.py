@@ -1,7 +1,7 @@
 """model.json: what a model folder holds, with a checksum of each of its files."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -25,7 +25,7 @@ def write_description(folder: Path, description: dict[str, Any]) -> None:
 
 
 @contextmanager
-def opened_description(folder: Path) -> Iterator[dict[str, Any]]:
+def opened_description(folder: Path) -> Generator[dict[str, Any]]:
     """Verifies the folder. Whatever goes wrong while the caller reads the rest is reported as the folder's fault."""
     for part in (folder, folder / DESCRIPTION):
         if not part.exists():

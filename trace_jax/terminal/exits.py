@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -17,7 +17,7 @@ from trace_jax.terminal.streams import forgiving_streams
 
 
 @contextmanager
-def plain_errors() -> Iterator[None]:
+def plain_errors() -> Generator[None]:
     with forgiving_streams(), _terminate_as_interrupt() as received:
         try:
             with warnings.catch_warnings(), _no_interrupt_lost(received):
@@ -48,7 +48,7 @@ def _cause(error: Exception) -> str | None:
 
 
 @contextmanager
-def _terminate_as_interrupt() -> Iterator[list[int]]:
+def _terminate_as_interrupt() -> Generator[list[int]]:
     """Makes SIGTERM clean up as Ctrl-C does. The last item of the list is the signal to blame for an interrupt."""
     received = [int(signal.SIGINT)]
 
@@ -63,7 +63,7 @@ def _terminate_as_interrupt() -> Iterator[list[int]]:
 
 
 @contextmanager
-def _no_interrupt_lost(received: list[int]) -> Iterator[None]:
+def _no_interrupt_lost(received: list[int]) -> Generator[None]:
     """Ctrl-C often lands in JAX's garbage-collection callback, where Python drops it. So it is sent again."""
 
     def hook(dropped: Any) -> None:

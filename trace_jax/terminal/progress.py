@@ -2,7 +2,7 @@
 
 __lazy_modules__ = ["rich.console", "rich.progress"]
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import contextmanager
 
 from rich.console import Console
@@ -10,7 +10,7 @@ from rich.progress import Progress, TextColumn
 
 
 @contextmanager
-def progress_bar(description: str, total: int, *, show: bool = True) -> Iterator[Callable[..., None]]:
+def progress_bar(description: str, total: int, *, show: bool = True) -> Generator[Callable[..., None]]:
     """Yields `advance(amount, note="")`. The bar goes to standard error, and only to a terminal."""
     console = Console(stderr=True)
     columns = *Progress.get_default_columns(), TextColumn("{task.fields[note]}")

@@ -2,7 +2,7 @@
 
 import io
 import sys
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from typing import Any
 
@@ -16,7 +16,7 @@ class _Pipe(io.FileIO):
 
 
 @contextmanager
-def forgiving_streams() -> Iterator[None]:
+def forgiving_streams() -> Generator[None]:
     """Text that cannot be encoded is spelled out. If the reader leaves, as `head` does, the work still goes on."""
     streams = (sys.stdout, sys.__stdout__, redirect_stdout), (sys.stderr, sys.__stderr__, redirect_stderr)
     with ExitStack() as stack:

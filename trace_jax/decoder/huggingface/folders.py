@@ -1,6 +1,6 @@
 """Reading a Hugging Face folder, whichever layout its model has."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
@@ -115,7 +115,7 @@ def _take(
 
 
 @contextmanager
-def _named_errors(source: Source) -> Iterator[None]:
+def _named_errors(source: Source) -> Generator[None]:
     problem = f"The Hugging Face model in {source} cannot be opened"
     try:
         yield

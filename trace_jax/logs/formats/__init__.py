@@ -1,7 +1,7 @@
 """Opening a file or a data frame as a table of text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 
 from trace_jax.logs.database import Database
@@ -51,7 +51,7 @@ def open_table(database: Database, source: Source, request: Request) -> Table:
 
 
 @contextmanager
-def about_file(label: str) -> Iterator[None]:
+def about_file(label: str) -> Generator[None]:
     try:
         yield
     except InputError as error:

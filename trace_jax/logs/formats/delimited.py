@@ -3,7 +3,7 @@
 import csv
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -141,7 +141,7 @@ def _line_of(body: Path, header: Header, row: int, *, count_empty: bool) -> int:
 
 
 @contextmanager
-def _explaining_errors(body: Path, header: Header) -> Iterator[None]:
+def _explaining_errors(body: Path, header: Header) -> Generator[None]:
     import duckdb
 
     try:

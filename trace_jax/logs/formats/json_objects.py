@@ -33,9 +33,7 @@ def open_json(database: Database, file: File, request: Request) -> Table:
     else:
         rows, place = read_objects(body), lambda number: _line(body, number)
 
-    [(first, num_misfits)] = database.rows(
-        f"SELECT min(ordinality), count(*) FROM {rows} WITH ORDINALITY WHERE NOT {IS_OBJECT}"
-    )
+    first, num_misfits = _misfits(database, rows)
     if num_misfits and not request.skips_bad_rows:
         raise InputError(
             f"{place(first)} is not a whole JSON object. Each event is one, with no comments. {SKIP_ADVICE}"
@@ -53,6 +51,17 @@ def read_objects(path: Path) -> str:
 def value_of(*path: str) -> str:
     is_nested = f"json_type(json, {_pointer(path)}) IN ('OBJECT', 'ARRAY')"
     return f"CASE WHEN {is_nested} THEN NULL ELSE coalesce(json_extract_string(json, {_pointer(path)}), '') END"
+
+
+def _misfits(database: Database, rows: str) -> tuple[int, int]:
+    """The first value that is no object, counting from 1, and how many there are."""
+    import duckdb
+
+    try:
+        return database.rows(f"SELECT min(ordinality), count(*) FROM {rows} WITH ORDINALITY WHERE NOT {IS_OBJECT}")[0]
+    except duckdb.InvalidInputException as error:
+        detail = str(error).partition("\n")[0].rpartition('", ')[2]
+        raise InputError(f"The file is not valid JSON, or is cut short: {detail:.200}") from error
 
 
 def _pointer(path: KeyPath) -> str:

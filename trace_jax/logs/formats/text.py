@@ -22,10 +22,11 @@ MAX_TOP_CHARACTERS = 100_000
 
 def byte_blocks(file: File) -> Iterator[bytes]:
     with file.path.open("rb") as stored, ExitStack() as stack:
-        size, stream = 0, stored
+        size = 0
+        stream: IO[bytes] = stored
         try:
             if file.member:
-                stream = stack.enter_context(zipfile.ZipFile(stored).open(file.member))  # type: ignore[assignment]
+                stream = stack.enter_context(zipfile.ZipFile(stored).open(file.member))
             if file.packing:
                 stream = stack.enter_context(importlib.import_module(file.packing).open(stream))
             while block := stream.read(BLOCK_BYTES):
@@ -41,7 +42,6 @@ def byte_blocks(file: File) -> Iterator[bytes]:
 
 
 def unpacked_copy(database: Database, file: File) -> Path:
-    target: IO[bytes]
     with (copy := database.new_file()).open("wb") as target:
         target.writelines(byte_blocks(file))
     return copy
@@ -94,7 +94,7 @@ def _decoded(decoder: io.IncrementalNewlineDecoder, block: bytes, line: int, fil
     try:
         text = decoder.decode(block, final=not block)
         # UTF-16 with no byte-order mark is valid UTF-8, but full of NULs.
-        if line > 1 or "\0" not in text.partition("\n")[0]:
+        if line > 1 or 4 * text[:1000].count("\0") <= len(text[:1000]):
             return text
     except UnicodeDecodeError as error:
         line += error.object.count(b"\n", 0, error.start)

@@ -6,7 +6,7 @@ from trace_jax.logs.database import Database, file_arguments, literal
 from trace_jax.logs.formats.files import File
 from trace_jax.logs.formats.text import text_blocks
 from trace_jax.logs.limits import MAX_MESSAGE_CHARACTERS
-from trace_jax.logs.raw.layouts import MAX_HEADER_CHARACTERS, NOT_TEXT, Layout
+from trace_jax.logs.raw.layouts import MAX_HEADER_CHARACTERS, Layout, plain_text
 from trace_jax.logs.raw.templates import masked_sql, request_sql
 from trace_jax.logs.table import Table
 
@@ -19,7 +19,7 @@ def open_raw(database: Database, file: File, layout: Layout) -> Table:
     body, lines, num_continued = database.new_file(), array("q"), 0
     with body.open("w", encoding="utf-8", newline="") as target:
         for first, block in text_blocks(file, clips_lines=True):
-            for number, line in enumerate(NOT_TEXT.sub("", block).split("\n"), first):
+            for number, line in enumerate(plain_text(block).split("\n"), first):
                 if entry := layout.entry.match(line, 0, MAX_HEADER_CHARACTERS + MAX_MESSAGE_CHARACTERS):
                     target.write(SEPARATOR.join(entry.groups("")) + "\n")
                     lines.append(number)

@@ -42,12 +42,14 @@ class Layout(NamedTuple):
     is_klog: bool = False
 
 
+def plain_text(text: str) -> str:
+    return NOT_TEXT.sub("", text).replace("\xa0", " ")
+
+
 def find_layout(lines: list[str], time_format: str | None) -> Layout | None:
     """None if the lines are no raw log."""
-    lines = [
-        NOT_TEXT.sub("", line[:MAX_HEADER_CHARACTERS]) for line in lines if line.strip() and not line.startswith("#")
-    ]
-    for fixed in map(re.compile, (ACCESS, RFC_5424)):
+    lines = [plain_text(line[:MAX_HEADER_CHARACTERS]) for line in lines if line.strip() and not line.startswith("#")]
+    for fixed in (re.compile(ACCESS), re.compile(RFC_5424)):
         if 2 * sum(bool(fixed.match(line)) for line in lines) > len(lines):
             return Layout(fixed)
     stamps = (stamp_of_format(time_format),) if time_format else STAMPS

@@ -58,11 +58,13 @@ def _precision(stamp: Stamp) -> int:
 
 def _reject_misfits(rows: Rows, split: Split, usual: Stamp, order: str) -> None:
     other = {DAY_FIRST: MONTH_FIRST, MONTH_FIRST: DAY_FIRST}.get(order)
-    is_swapped = [bool(stamp) and order not in stamp.dates and other in stamp.dates for stamp in split.stamps]
+    is_swapped = [stamp is not None and order not in stamp.dates and other in stamp.dates for stamp in split.stamps]
     # Leaving these out would keep the other dates of their kind, misread.
     if (row := rows.first(split.spread(is_swapped))) is not None:
         raise InputError(f"{rows.quote(row, 'time')}, {UNREADABLE}. Other rows are {order}, and this is not.")
-    fits = [bool(stamp) and order in stamp.dates and _precision(stamp) == _precision(usual) for stamp in split.stamps]
+    fits = [
+        stamp is not None and order in stamp.dates and _precision(stamp) == _precision(usual) for stamp in split.stamps
+    ]
     rows.reject(~split.spread(fits), "time", UNREADABLE)
 
 
@@ -70,7 +72,7 @@ def _check_zones(rows: Rows, split: Split, options: TimeOptions, role: str = "ti
     """Returns whether the times are in a known zone."""
     zones = {stamp.zone is None for stamp, _ in _counted(rows, split)}
     if len(zones) > 1 and not options.zone:
-        row = rows.first(split.spread([bool(stamp) and stamp.zone is None for stamp in split.stamps])) or 0
+        row = rows.first(split.spread([stamp is not None and stamp.zone is None for stamp in split.stamps])) or 0
         raise InputError(
             f"{rows.quote(row, role)}, with no UTC offset, but other rows have one. Name its zone with --time-zone."
         )

@@ -79,7 +79,7 @@ def promotion_evidence(
         lag=group_quantiles(pair[is_own], abs(events - terms.cause)[is_own], count, credit[is_own]),
         delay=delay,
     )
-    return found.select(np.bincount(pair, credit, count) >= LEAST_ALLOWED_SHARE * whole)
+    return found.select(np.greater_equal(np.bincount(pair, credit, count), LEAST_ALLOWED_SHARE * whole))
 
 
 def _lead(
