@@ -72,7 +72,7 @@ def _figures(found: baselines.TypeScores, edges: Int[np.ndarray, "n 2"]) -> dict
         return 2 * (called & is_true).sum() / (called.sum() + is_true.sum())
 
     wins = scipy.stats.mannwhitneyu(scores[is_true], scores[~is_true]).statistic
-    figures = (
+    figures: dict[str, Any] = (
         {}
         if found.called is None
         else {"F1": f1(called := found.called[distinct]), "called": called.sum(), "right": (called & is_true).sum()}

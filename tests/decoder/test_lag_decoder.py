@@ -52,13 +52,15 @@ def test_an_unknown_event_is_never_predicted_and_changes_nothing_before_it(has_t
 
 
 def test_a_large_vocabulary_has_no_square_table():
-    shapes = jax.eval_shape(recipe.size_decoder(30_000, 10**6, 64, 6).init, KEY)
+    shapes = jax.eval_shape(recipe.size_decoder(30_000, np.array([10**6]), 64, 6).init, KEY)
     assert sum(leaf.size for leaf in jax.tree.leaves(shapes)) < 30_000 * 400
 
 
 def test_rules_go_to_the_surprising_counts_of_either_sign():
     planted = plant_rules(np.random.default_rng(0), [Rule(3, 7, 2, 0.8), Rule(4, 0, 3, 1.0, True)], 10, 100)
     rows = recipe.cut_log(planted.events, planted.starts, 6)
-    effects = recipe.initial_params(recipe.size_decoder(10, 10**4, 64, 6), KEY, rows)["fixed"]["rule_effects"]
+    effects = recipe.initial_params(recipe.size_decoder(10, np.array([10**4]), 64, 6), KEY, rows)["fixed"][
+        "rule_effects"
+    ]
     assert (effects[3, 1, 0], effects[4, 2, 0]) == (7, 0)
     assert (effects[6:] == 10).mean() > 0.95

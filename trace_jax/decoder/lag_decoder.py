@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from trace_jax.cmi.checks import check_count
@@ -71,15 +72,16 @@ class LagDecoder:
     @jax.jit(static_argnums=0)
     def init(self, key: PRNGKeyArray) -> Params:
         """`fixed` is not trained: it names each rule's effect, or holds V for an unused rule."""
-        attention_key, embedding_key, hidden_key = jax.random.split(key, 3)
         size, inputs = self.vocab_size, MLP_LAGS * MLP_EMBEDDING_WIDTH
+        shapes = {
+            "trunk": jax.eval_shape(self.attention.init, key)["trunk"],
+            "mlp_embedding": jax.ShapeDtypeStruct((size, MLP_EMBEDDING_WIDTH), jnp.float32),
+            "mlp_hidden": jax.ShapeDtypeStruct((inputs, self.mlp_width), jnp.float32),
+        }
         rules_shape = size, self.num_lags, self.num_rules
-        params = {
-            "trunk": self.attention.init(attention_key)["trunk"],
+        params = _drawn(key, shapes) | {
             "head": jnp.zeros((self.attention.width + self.mlp_width, size), jnp.float32),
             "bias": jnp.zeros(size, jnp.float32),
-            "mlp_embedding": 0.1 * jax.random.normal(embedding_key, (size, MLP_EMBEDDING_WIDTH), jnp.float32),
-            "mlp_hidden": jax.random.normal(hidden_key, (inputs, self.mlp_width), jnp.float32) * inputs**-0.5,
             "rules": jnp.zeros(rules_shape, jnp.float32),
             "fixed": {"rule_effects": jnp.full(rules_shape, size, jnp.int32)},
         }
@@ -158,6 +160,23 @@ def only_for_types(updates: Params, trained: Bool[Array, " V"]) -> Params:
     own = {name: masked(updates[name], *axes) for name, axes in VOCABULARY_AXES.items() if name in updates}
     embed = {"embedding": masked(updates["trunk"]["embed"]["embedding"], 0)}
     return updates | own | {"bias": masked(updates["bias"], 0), "trunk": updates["trunk"] | {"embed": embed}}
+
+
+def _drawn(key: PRNGKeyArray, shapes: Params) -> Params:
+    """All the weights come from one draw, because each draw takes a third of a second to compile."""
+    leaves, structure = jax.tree.flatten_with_path(shapes)
+    ends = np.cumsum([leaf.size for _, leaf in leaves])
+    draws = jnp.split(jax.random.normal(key, (ends[-1],), jnp.float32), ends[:-1])
+
+    def start(name: str, draw: Array) -> Array:
+        if name in ("scale", "bias"):
+            return jnp.full_like(draw, name == "scale")
+        return draw * {"embedding": 1.0, "mlp_embedding": 0.1}.get(name, len(draw) ** -0.5)
+
+    pairs = zip(leaves, draws, strict=True)
+    return jax.tree.unflatten(
+        structure, [start(path[-1].key, draw.reshape(leaf.shape)) for (path, leaf), draw in pairs]
+    )
 
 
 def _gates(params: Params) -> Float[Array, " K"]:

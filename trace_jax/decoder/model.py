@@ -52,7 +52,7 @@ class Decoder:
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
             if field.type is int:
-                check_count(field.name, getattr(self, field.name), 1)
+                check_count(field.name, getattr(self, field.name), 0 if field.name == "num_layers" else 1)
         check_choice("precision", self.precision, get_args(Precision.__value__))
         if self.head_width is not None:
             check_count("head_width", self.head_width, 2)

@@ -51,17 +51,20 @@ def hold_out(rows: Rows, seed: int) -> tuple[Rows, Rows]:
     return rows.select(order[count:]), rows.select(order[:count])
 
 
-def size_decoder(vocab_size: int, num_events: int, window: int, num_lags: int) -> LagDecoder:
-    """A small log of few types predicts no better with wide attention, and scores faster without."""
-    width = 32 if vocab_size <= 64 and num_events <= 1_000_000 else 64
-    attention = Decoder(vocab_size, width, 2, width // 16, width // 32, mlp_width=2 * width + 16, window=window)
+def size_decoder(vocab_size: int, lengths: Int[np.ndarray, " S"], window: int, num_lags: int) -> LagDecoder:
+    """Real logs are predicted as well with one layer as with two. Where the MLP sees whole sequences, none is needed."""
+    width = 32 if vocab_size <= 64 and lengths.sum() <= 1_000_000 else 64
+    num_layers, heads = int(lengths.max() > MLP_LAGS + 1), width // 16
+    attention = Decoder(vocab_size, width, num_layers, heads, heads // 2, mlp_width=2 * width + 16, window=window)
     return LagDecoder(attention, max(num_lags, MLP_LAGS), mlp_width=96, has_table=vocab_size <= MAX_TABLE_TYPES)
 
 
 def plan_training(rows: Rows, vocab_size: int) -> TrainingPlan:
-    """About 25 passes over 15,000 events, 8 over 400,000 and 2 over 20 million."""
+    """About 25 passes over 15,000 events, 8 over 400,000 and 2 over 20 million. Copies of a row count little."""
     num_rows, num_events = len(rows.tokens), int(rows.is_target.sum())
-    num_tokens = min(4e5 * (num_events / 15_000) ** 0.63, MAX_WORK / (vocab_size + 600))
+    hashes = rows.tokens @ np.random.default_rng(0).integers(2**40, size=rows.tokens.shape[1])
+    num_distinct = rows.is_target[np.unique(hashes, return_index=True)[1]].sum()
+    num_tokens = min(4e5 * (float(np.sqrt(num_events * num_distinct)) / 15_000) ** 0.63, MAX_WORK / (vocab_size + 600))
     batch_events = np.clip(num_tokens / 1500, 512, 3000)
     batch_size = min(math.ceil(batch_events * num_rows / num_events), num_rows)
     averaged = num_tokens > MAX_PASSES_UNAVERAGED * num_events

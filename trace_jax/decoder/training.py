@@ -105,7 +105,7 @@ def train_on_rows(
                 break
             count, batches = call.stop - now.step, rows.select(call.batches)
             params, state, loss = take_steps(decoder, plan, mesh, params, state, batches, count, trained_types)
-            mean = _toward(mean, params, min(MEAN_RECENCY / call.number, 1)) if plan.averaged else None
+            mean = _toward(mean, params, min(MEAN_RECENCY / call.number, 1.0)) if plan.averaged else None
             now = now._replace(step=call.stop, params=params, optimizer=state, mean_params=mean)
             is_saved = checkpoints is not None and checkpoints.is_due(SECONDS_PER_CHECKPOINT)
             # The device is given its next call before the host waits for the last one's loss.

@@ -42,7 +42,8 @@ def rates(problem: Problem, weights: Weights) -> tuple[Float[Array, "blocks rows
     return background, caused.reshape(background.shape)
 
 
-@jax.jit
+# A GPU would otherwise add each segment's terms in whatever order its threads arrive.
+@jax.jit(compiler_options={"xla_gpu_deterministic_ops": True})
 def maximise(problem: Problem, weights: Weights, num_steps: int, free_heights: bool) -> tuple[Weights, Array, Array]:
     """Steps of expectation-maximisation, none of which lowers the likelihood. Also returns the last `rates`."""
 

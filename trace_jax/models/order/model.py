@@ -134,7 +134,7 @@ def _train(task: Task) -> tuple[AnyDecoder, Params, HeldOut, list[list[float]]]:
             "The log is too small to train on and to hold a part out: that takes two sequences of two or more "
             f"events, or one of more than {window + 1}."
         )
-    decoder, key = recipe.size_decoder(size, log.num_events, window, options.num_lags), options.key(b"init")
+    decoder, key = recipe.size_decoder(size, np.diff(log.starts), window, options.num_lags), options.key(b"init")
     if size == 1:
         # Any weights predict the only type perfectly.
         shapes = jax.eval_shape(decoder.init, key)
