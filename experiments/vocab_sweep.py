@@ -10,6 +10,7 @@ from common.duration import forecast
 from common.measures import Figures, all_lag_f1, by, column, log_log_fit, world_figures
 from common.options import MODEL_OPTIONS, WORLD_OPTIONS
 from common.script import Request, print_claims, print_table, run_script
+from common.study import Study, side_by_side
 from trace_jax.graphs import FINE_GRID, MARGIN
 from trace_jax.report.plots import panels
 
@@ -23,10 +24,7 @@ def vocab_sweep(request: Request) -> dict[str, Any]:
     ]
     print(forecast([*studies, *fixed_scale, *request.large_studies()] if extended else studies), flush=True)
 
-    worlds = [
-        world_figures(study) | {"f1_at_c_over_v": all_lag_f1(study, paper.THRESHOLD_CONSTANT / study.spec.vocab_size)}
-        for study in studies
-    ]
+    worlds = side_by_side(table_row, studies)
     companion = list(map(world_figures, fixed_scale)) if extended else []
     large = list(map(world_figures, request.large_studies())) if extended else []
     claims = table_claims(worlds) | (extended_claims(worlds, companion, large) if extended else {})
@@ -36,6 +34,11 @@ def vocab_sweep(request: Request) -> dict[str, Any]:
     plot(worlds, companion, large, request)
     arms = {"worlds": worlds, "companion_worlds": companion, "large_worlds": large}
     return {"exponent": claims["exponent"], "claims": claims, "grid": FINE_GRID, **arms}
+
+
+def table_row(study: Study) -> Figures:
+    at_c_over_v = all_lag_f1(study, paper.THRESHOLD_CONSTANT / study.spec.vocab_size)
+    return world_figures(study) | {"f1_at_c_over_v": at_c_over_v}
 
 
 def threshold_fit(worlds: list[Figures], degree: int = 1) -> np.ndarray:

@@ -5,7 +5,7 @@ import functools
 import sys
 import time
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -19,6 +19,9 @@ from common.event_logs import as_event_log
 from common.presets import Preset
 from common.store import entry_name, kept_json, kept_scores
 from trace_jax import graphs, synthetic
+from trace_jax.cmi.engine import memory
+from trace_jax.cmi.engine.cores import num_cores
+from trace_jax.cmi.engine.parallel_calls import in_lanes
 from trace_jax.decoder import next_event_loss
 from trace_jax.storage.cache import cache_folder
 from trace_jax.storage.files import discard, read_json, write_json
@@ -28,6 +31,8 @@ Scored = tuple[np.ndarray, list[tj.CMIResult], list[np.ndarray]]
 
 LENGTH = 64
 CONTEXT = 6
+# At once. Each takes up to a gigabyte.
+MAX_WORLDS = 4
 
 
 @dataclasses.dataclass(frozen=True)
@@ -192,4 +197,19 @@ class Study:
         return self._results[path]
 
     def _say(self, activity: str) -> None:
-        print(f"V = {self.spec.vocab_size}, seed {self.spec.seed}: {activity}", file=sys.stderr)
+        sys.stderr.write(f"V = {self.spec.vocab_size}, seed {self.spec.seed}: {activity}\n")
+
+
+def side_by_side[Result](measure: Callable[[Study], Result], studies: Sequence[Study]) -> list[Result]:
+    """One world for each core of a CPU, since one world's small steps cannot fill several. The longest starts first."""
+    if not memory.on_cpu() or jax.local_device_count() > 1:
+        return list(map(measure, studies))
+    order = sorted(studies, key=lambda study: -study.spec.vocab_size)
+    results = dict(
+        zip(
+            order,
+            in_lanes((functools.partial(measure, study) for study in order), min(num_cores(), MAX_WORLDS)),
+            strict=True,
+        )
+    )
+    return [results[study] for study in studies]

@@ -52,7 +52,7 @@ def hold_out(rows: Rows, seed: int) -> tuple[Rows, Rows]:
 
 
 def size_decoder(vocab_size: int, lengths: Int[np.ndarray, " S"], window: int, num_lags: int) -> LagDecoder:
-    """Real logs are predicted as well with one layer as with two. Where the MLP sees whole sequences, none is needed."""
+    """One layer predicts real logs as well as two. Where the MLP sees whole sequences, none is needed."""
     width = 32 if vocab_size <= 64 and lengths.sum() <= 1_000_000 else 64
     num_layers, heads = int(lengths.max() > MLP_LAGS + 1), width // 16
     attention = Decoder(vocab_size, width, num_layers, heads, heads // 2, mlp_width=2 * width + 16, window=window)
