@@ -6,6 +6,7 @@ import sys
 import time
 import zlib
 from collections.abc import Callable, Sequence
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any, Literal
 
@@ -21,7 +22,6 @@ from common.store import entry_name, kept_json, kept_scores
 from trace_jax import graphs, synthetic
 from trace_jax.cmi.engine import memory
 from trace_jax.cmi.engine.cores import num_cores
-from trace_jax.cmi.engine.parallel_calls import in_lanes
 from trace_jax.decoder import next_event_loss
 from trace_jax.storage.cache import cache_folder
 from trace_jax.storage.files import discard, read_json, write_json
@@ -205,11 +205,7 @@ def side_by_side[Result](measure: Callable[[Study], Result], studies: Sequence[S
     if not memory.on_cpu() or jax.local_device_count() > 1:
         return list(map(measure, studies))
     order = sorted(studies, key=lambda study: -study.spec.vocab_size)
-    results = dict(
-        zip(
-            order,
-            in_lanes((functools.partial(measure, study) for study in order), min(num_cores(), MAX_WORLDS)),
-            strict=True,
-        )
-    )
+    # Its threads are daemons, so Ctrl-C does not wait for a world to finish.
+    with ThreadPool(min(num_cores(), MAX_WORLDS)) as pool:
+        results = dict(zip(order, pool.map(measure, order, chunksize=1), strict=True))
     return [results[study] for study in studies]
