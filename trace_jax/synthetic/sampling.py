@@ -32,6 +32,8 @@ def sample_sequences(world: World, key: PRNGKeyArray, num_sequences: int, length
 def _inverse_cdf(logits: Float[Array, " V"], quantiles: Float[Array, " 2"]) -> Int[Array, ""]:
     """Picks a block of about √V events, then an event in it: no random number or running sum per event."""
     block_size = math.isqrt(len(logits) - 1) + 1
+    # Fused with the sums below, the logits would get a fresh buffer at each step, which one core's heap never reuses.
+    logits = jax.lax.optimization_barrier(logits)
     weights = jnp.pad(jnp.exp(logits - logits.max()), (0, -len(logits) % block_size)).reshape(-1, block_size)
 
     def pick(weights: Array, quantile: Array) -> Array:
