@@ -11,13 +11,15 @@ import jax.numpy as jnp
 from jax.nn import log_sigmoid, logsumexp
 from jaxtyping import Array, Bool, Float, Int
 
+from trace_jax.cmi.engine.chunks import written_out
+
 # Both are far beyond any trained model. Only a mask reaches them, be it -inf or a large number.
 MAX_LOG_ODDS = 1e4
 RULED_OUT = 1e3
 
 
 def event_log_odds(logits: Float[Array, " V"], event: Int[Array, ""]) -> Float[Array, ""]:
-    logits = logits.astype(jnp.float32)
+    logits = written_out(logits.astype(jnp.float32))
     others = jnp.where(jnp.arange(len(logits)) == event, jnp.finfo(jnp.float32).min, logits)
     return jnp.clip(logits[event] - logsumexp(others), -MAX_LOG_ODDS, MAX_LOG_ODDS)
 

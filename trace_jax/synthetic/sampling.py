@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from trace_jax.cmi.checks import check_count
-from trace_jax.cmi.engine.chunks import chunked_vmap, tokens_per_chunk
+from trace_jax.cmi.engine.chunks import chunked_vmap, tokens_per_chunk, written_out
 from trace_jax.synthetic.world import BEFORE_START, World, generator
 
 
@@ -18,7 +18,7 @@ def sample_sequences(world: World, key: PRNGKeyArray, num_sequences: int, length
     check_count("length", length, 1)
 
     def step(window: Int[Array, " h"], quantiles: Float[Array, " 2"]) -> tuple[Array, Array]:
-        event = _inverse_cdf(generator.readout(world, window), quantiles)
+        event = _inverse_cdf(written_out(generator.readout(world, window)), quantiles)
         return jnp.append(window[1:], event), event
 
     def sample(index: Int[Array, ""]) -> Int[Array, " L"]:
@@ -32,8 +32,6 @@ def sample_sequences(world: World, key: PRNGKeyArray, num_sequences: int, length
 def _inverse_cdf(logits: Float[Array, " V"], quantiles: Float[Array, " 2"]) -> Int[Array, ""]:
     """Picks a block of about √V events, then an event in it: no random number or running sum per event."""
     block_size = math.isqrt(len(logits) - 1) + 1
-    # Fused with the sums below, the logits would get a fresh buffer at each step, which one core's heap never reuses.
-    logits = jax.lax.optimization_barrier(logits)
     weights = jnp.pad(jnp.exp(logits - logits.max()), (0, -len(logits) % block_size)).reshape(-1, block_size)
 
     def pick(weights: Array, quantile: Array) -> Array:

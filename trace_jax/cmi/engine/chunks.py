@@ -62,6 +62,11 @@ def chunked_vmap(function: Callable[[Any], Any], xs: Any, chunk_size: int) -> An
     return jax.tree.map(lambda y: y.reshape(num_chunks * size, *y.shape[2:])[:total], ys)
 
 
+def written_out(values: Any) -> Any:
+    """The same values. A CPU would otherwise fuse their making into the next sum, which is slower and hoards memory."""
+    return jax.lax.optimization_barrier(values) if memory.on_cpu() else values
+
+
 def repeat_first(count: Any, most: int, step: Callable[[Any, Any], Any], carry: Any) -> Any:
     """`fori_loop(0, min(count, most), step, carry)`, compiled once for every `count`.
 
