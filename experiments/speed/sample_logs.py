@@ -28,7 +28,7 @@ def by_time(path: Path, num_events: int, num_types: int = 200) -> None:
     devices, types, times = (rng.integers(size, size=count) for size in (1 + num_events // 5000, num_types, 2_592_000))
     fires = (types < num_causes) & (rng.random(count) < FIRING_SHARE)
     effects = devices[fires], types[fires] + num_causes, times[fires] + rng.geometric(1 / 20, fires.sum())
-    _write(path, "device,event,time", *map(np.append, (devices, types, times), effects))
+    _write(path, "device id,event,time", *map(np.append, (devices, types, times), effects))
 
 
 def _write(path: Path, header: str, *columns: Int[np.ndarray, " E"]) -> None:
