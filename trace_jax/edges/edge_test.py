@@ -10,6 +10,7 @@ import numpy as np
 import scipy.special
 from jaxtyping import Float, Int
 
+from trace_jax.arrays.distinct import numbered
 from trace_jax.arrays.pair_codes import pair_codes, split_codes
 
 FALSE_DISCOVERY_RATE = 0.05
@@ -37,7 +38,7 @@ def block_lead(
     >>> block_lead(np.array([0, 0, 0, 1]), np.array([4, 4, 5, 4]), np.array([1.0, 2.0, 3.0, -1.0]), 2).round(2).tolist()
     [1.39, 0.0]
     """
-    codes, block = np.unique(pair_codes(pairs, blocks), return_inverse=True)
+    codes, block = numbered(pair_codes(pairs, blocks))
     sums, pair = np.bincount(block, contrasts), split_codes(codes)[0]
     # This keeps each sum's sign, and stops a few large blocks from drowning the rest.
     sums = np.arcsinh(sums / LARGE_BLOCK)

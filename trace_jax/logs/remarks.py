@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from trace_jax.arrays.distinct import distinct
 from trace_jax.logs.event_log import EventLog
 from trace_jax.logs.times import ORDER_ONLY
 
@@ -18,7 +19,7 @@ def count_duplicates(log: EventLog) -> int:
     ties_previous[log.starts[:-1]] = False
     (tied,) = np.nonzero(ties_previous | np.append(ties_previous[1:], False))
     codes = np.cumsum(~ties_previous[tied], dtype=np.int64) * len(log.event_names) + log.events[tied]
-    return len(codes) - len(np.unique(codes))
+    return len(codes) - len(distinct(codes))
 
 
 def count_wild_times(log: EventLog) -> int:

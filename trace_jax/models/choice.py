@@ -6,6 +6,7 @@ from typing import cast
 
 import numpy as np
 
+from trace_jax.cmi.engine.parallel_calls import on_cores
 from trace_jax.logs.event_log import EventLog
 from trace_jax.models.options import ModelKind, has_clock
 from trace_jax.models.order.model import OrderModel
@@ -38,7 +39,7 @@ def choose_model(task: Task, given: Sequence[LogModel] = ()) -> tuple[LogModel, 
     if not has_clock(task.log) or _is_evenly_spaced(task.log):
         return model_of("order"), "the log gives only the order of its events"
 
-    by_time, by_order = RatesModel.trial(task), OrderModel.trial(task)
+    by_time, by_order = on_cores(lambda kind: kind.trial(task), KINDS)
     why = f"the held-out loss is {by_time.validation_loss:.3f} by time, and {by_order.validation_loss:.3f} by order"
     of_time, of_order = (trial.frequency_loss - trial.validation_loss for trial in (by_time, by_order))
     if ORDER_MARGIN * of_time >= of_order:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
+from trace_jax.arrays.distinct import numbered
 from trace_jax.arrays.pair_codes import pair_codes
 from trace_jax.arrays.time_index import LONGEST_TIME, TimeIndex
 from trace_jax.edges.type_graph import TypeGraph
@@ -71,7 +72,7 @@ class _Counter:
         self.width = rounded_up(np.maximum(self.typical / BARS_TO_TYPICAL, ruler.tick), ruler.unit)
         self.reach = np.ceil(2 * self.typical / self.width).clip(1, BARS_A_SIDE).astype(int)
         (self.events,) = np.nonzero(np.isin(run.log.events, edges.effect))
-        self.moments, ranks = np.unique(ruler.places[self.events], return_inverse=True)
+        self.moments, ranks = numbered(ruler.places[self.events])
         # An event on a bound belongs to the bar nearer the cause, however its time was rounded.
         self.rounding = 2 * np.spacing(ruler.places.max() + BARS_A_SIDE * self.width.max(initial=0))
         self.index = TimeIndex(pair_codes(run.log.events, run.log.sequence_of)[self.events], ranks)

@@ -10,7 +10,7 @@ from trace_jax.arrays.ranges import joined_ranges
 from trace_jax.edges.type_graph import TypeGraph
 from trace_jax.runs.run import Run
 
-MAX_LOOKOUTS = 1_000_000
+MAX_LOOKOUTS = 300_000
 MIN_LINKED_SHARE = 0.25
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
+from trace_jax.arrays.distinct import distinct
 from trace_jax.edges.type_graph import TypeGraph
 from trace_jax.logs.event_log import elapsed
 from trace_jax.models.kernels.clock import step_clock
@@ -30,6 +31,6 @@ def ruler_of(run: Run) -> Ruler:
     log, fit = run.log, run.summary["fit"]
     if log.times is None or not fit or fit.get("model") != "rates":
         return Ruler(step_clock(log, None).times.astype(float), 1.0, False, None)
-    moments = np.unique(log.times)
+    moments = distinct(log.times)
     gaps = elapsed(moments, np.arange(len(moments) - 1), np.arange(1, len(moments)))
     return Ruler(log.times, float(gaps[gaps > 0].min()) if gaps.any() else 1.0, True, log.time_unit)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Int
 
+from trace_jax.arrays.distinct import distinct
 from trace_jax.runs.chains import graph_parents
 from trace_jax.runs.run import Run
 
@@ -66,5 +67,5 @@ def find_routes(run: Run) -> Routes:
     taken = np.array(route_of)
     counts = np.bincount(taken, minlength=len(routes))
     return Routes(
-        parents, routes, counts, counts - np.bincount(taken[np.unique(parents[effects])], minlength=len(routes))
+        parents, routes, counts, counts - np.bincount(taken[distinct(parents[effects])], minlength=len(routes))
     )

@@ -82,7 +82,9 @@ def test_each_repeat_of_a_quick_run_counts_for_less():
 def problem():
     rng = np.random.default_rng(0)
     rows = rng.random((2, 16, 2)), np.ones((2, 16)), np.zeros(2, int), np.array([14.0])
-    return additive.Problem(*rows, rng.integers(32, size=40), rng.integers(3, size=40), rng.random(40), np.full(3, 6.0))
+    terms = rng.integers(32, size=(5, 10)), rng.integers(3, size=(5, 10)), rng.random((5, 10))
+    terms[2][4] = 0
+    return additive.Problem(*rows, *terms, np.full(3, 6.0), 4)
 
 
 def test_the_maximum_is_scipys(problem):

@@ -1,6 +1,7 @@
 """Running several programs side by side. One alone cannot spread its many small steps over a CPU's cores."""
 
 import collections
+import functools
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
@@ -51,3 +52,8 @@ def in_lanes[Result](calls: Iterable[Callable[[], Result]], num_lanes: int) -> I
         raise
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def on_cores[Part, Result](function: Callable[[Part], Result], parts: Iterable[Part]) -> Iterator[Result]:
+    """`map` with a lane for each core, for NumPy's work on large arrays, which lets go of Python's lock."""
+    return in_lanes((functools.partial(function, part) for part in parts), min(num_cores(), MAX_LANES))

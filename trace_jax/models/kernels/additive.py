@@ -12,8 +12,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from trace_jax.cmi.engine.chunks import repeat_first
+
 ROWS_PER_BLOCK = 16
-SMALLEST_SIZE = 2**13
+NUM_PARTS = 16
 
 
 class Problem(NamedTuple):
@@ -23,10 +25,11 @@ class Problem(NamedTuple):
     weights: Any  # [blocks, ROWS_PER_BLOCK]
     block_types: Any  # [blocks]
     type_exposure: Any  # [V]
-    term_rows: Any  # [P], into the flattened blocks
-    term_cells: Any  # [P]
-    term_values: Any  # [P]
+    term_rows: Any  # [NUM_PARTS, P], into the flattened blocks
+    term_cells: Any  # [NUM_PARTS, P]
+    term_values: Any  # [NUM_PARTS, P]
     cell_exposure: Any  # [C]
+    num_parts: Any  # those that hold terms: as kernels are pruned, one compiled program does less and less
 
 
 class Weights(NamedTuple):
@@ -37,9 +40,18 @@ class Weights(NamedTuple):
 def rates(problem: Problem, weights: Weights) -> tuple[Float[Array, "blocks rows"], Float[Array, "blocks rows"]]:
     """Each row's background, and what its causes add."""
     background = (problem.columns * weights.mixture[problem.block_types, None]).sum(axis=2)
-    added = problem.term_values * weights.heights[problem.term_cells]
-    caused = jax.ops.segment_sum(added, problem.term_rows, background.size, mode="promise_in_bounds")
+    caused = _spread(problem, weights.heights, problem.term_cells, problem.term_rows, background.size)
     return background, caused.reshape(background.shape)
+
+
+def _spread(problem: Problem, values: Array, sources: Array, targets: Array, size: int) -> Float[Array, " size"]:
+    """Each term adds its value, times that at its source, to its target."""
+
+    def add_part(part: Array, sums: Array) -> Array:
+        added = problem.term_values[part] * values[sources[part]]
+        return sums.at[targets[part]].add(added, mode="promise_in_bounds")
+
+    return repeat_first(problem.num_parts, len(sources), add_part, jnp.zeros(size, values.dtype))
 
 
 # A GPU would otherwise add each segment's terms in whatever order its threads arrive.
@@ -51,8 +63,7 @@ def maximise(problem: Problem, weights: Weights, num_steps: int, free_heights: b
         pull = problem.weights / jnp.maximum(jnp.add(*rates(problem, weights)), 1e-30)
         by_block = (problem.columns * pull[..., None]).sum(axis=1)
         by_type = jax.ops.segment_sum(by_block, problem.block_types, len(weights.mixture))
-        by_term = problem.term_values * pull.ravel()[problem.term_rows]
-        by_cell = jax.ops.segment_sum(by_term, problem.term_cells, len(weights.heights), mode="promise_in_bounds")
+        by_cell = _spread(problem, pull.ravel(), problem.term_rows, problem.term_cells, len(weights.heights))
         # The floor keeps every rate above 0, and lets a column come back when a cause is taken out.
         mixture = jnp.maximum(weights.mixture * by_type / problem.type_exposure[:, None], 1e-4)
         return Weights(mixture, weights.heights * jnp.where(free_heights, by_cell / problem.cell_exposure, 1.0))
@@ -61,7 +72,7 @@ def maximise(problem: Problem, weights: Weights, num_steps: int, free_heights: b
     return weights, *rates(problem, weights)
 
 
-def padded(array: np.ndarray, smallest: int = SMALLEST_SIZE, value: float = 0) -> np.ndarray:
+def padded(array: np.ndarray, smallest: int, value: float = 0) -> np.ndarray:
     """To one of a few lengths, so that most logs share their compiled programs."""
     size = max(smallest, 2 ** (len(array) - 1).bit_length())
     widths = [(0, size - len(array))] + [(0, 0)] * (array.ndim - 1)

@@ -12,10 +12,12 @@ from jaxtyping import Float, Int
 
 from trace_jax.arrays.groups import group_quantiles
 from trace_jax.arrays.pair_codes import pair_codes
-from trace_jax.arrays.time_index import TimeIndex
+from trace_jax.arrays.time_index import TimeTotals
+from trace_jax.cmi.engine.parallel_calls import on_cores
 from trace_jax.models.kernels.crowding import room_at_steps
 from trace_jax.models.kernels.timeline import Timeline
 
+ROWS_AT_ONCE = 20_000
 MIX_PRIORS = (1.0, 10.0, 100.0, 1000.0, 10_000.0)
 ACTIVITY_WIDTHS = (1, 1 / 3, 1 / 10, 1 / 32)
 # These take the log's mix of types. With the sequence's, they would take the credit of its commonest causes.
@@ -33,9 +35,9 @@ class Background:
         self.of_sequence = np.bincount(timeline.sequences, weights)
         self._onsets = np.flatnonzero(timeline.is_onset)
         self._run_weights = np.bincount(timeline.run_starts, weights, len(weights))
-        self._activity = TimeIndex(timeline.sequences, timeline.times, weights)
+        self._activity = TimeTotals(timeline.sequences, timeline.times, weights)
         self._runs = self._index_runs(pooled=False, periods=None)
-        self._room = None if timeline.clock.tick else room_at_steps(timeline.log)
+        self._room = None if timeline.clock.tick else room_at_steps(timeline.log)[timeline.is_new_moment]
         self.mix_prior = self._best_mix_prior()
 
         day, everyone = timeline.clock.day or np.nan, np.ones(timeline.num_types)
@@ -51,7 +53,13 @@ class Background:
         self, types: np.ndarray, sequences: np.ndarray, times: np.ndarray, events: np.ndarray | None = None
     ) -> Float[np.ndarray, "n F"]:
         """The rates at these places. `events` names the event at each, if there is one."""
-        return np.stack(list(self._columns(types, sequences, times, events)), axis=1, dtype=np.float32)
+
+        def part(first: int) -> np.ndarray:
+            rows = slice(first, first + ROWS_AT_ONCE)
+            found = self._columns(types[rows], sequences[rows], times[rows], None if events is None else events[rows])
+            return np.stack(list(found), axis=1, dtype=np.float32)
+
+        return np.concatenate(list(on_cores(part, range(0, max(len(types), 1), ROWS_AT_ONCE))))
 
     def at_events(self, events: np.ndarray) -> Float[np.ndarray, "n F"]:
         line = self.timeline
@@ -87,7 +95,7 @@ class Background:
             yield mix * self._room[self._activity.place(origins, times).clip(max=len(self._room) - 1)]
 
         def density(
-            index: TimeIndex, origins: np.ndarray, at: np.ndarray, apart: np.ndarray, width: np.ndarray
+            index: TimeTotals, origins: np.ndarray, at: np.ndarray, apart: np.ndarray, width: np.ndarray
         ) -> np.ndarray:
             nearby = index.total(origins, at - width, at + width + 1) - own * (apart <= width)
             return np.where(nearby > 1e-6, nearby, 0) / (2 * width + 1)
@@ -111,15 +119,19 @@ class Background:
                 found = density(index, origins, phases, apart, (part * periods).astype(int))
                 yield is_seen[types] * share * periods * found
 
-    def _index_runs(self, pooled: bool, periods: np.ndarray | None) -> TimeIndex:
-        """Each run counts at its start. With `periods` it counts at its phase, in three laps so that windows wrap."""
+    def _index_runs(self, pooled: bool, periods: np.ndarray | None) -> TimeTotals:
+        """Each run counts at its start. With `periods` it counts at its phase, and a lap away where windows wrap."""
         line, onsets = self.timeline, self._onsets
         types, times, weights = line.types[onsets], line.times[onsets], self._run_weights[onsets]
         groups = pair_codes(types, line.sequences[onsets] * (not pooled))
         if periods is None:
-            return TimeIndex(groups, times, weights)
-        phases = np.concatenate([_phases(times, periods[types], lap) for lap in range(3)])
-        return TimeIndex(np.tile(groups, 3), phases, np.tile(weights, 3))
+            return TimeTotals(groups, times, weights)
+        laps = []
+        for lap in range(3):
+            phases = _phases(times, periods[types], lap)
+            is_reached = abs(phases - 1.5 * periods[types]) <= (0.5 + CYCLE_WIDTHS[0]) * periods[types] + 2
+            laps.append((groups[is_reached], phases[is_reached], weights[is_reached]))
+        return TimeTotals(*map(np.concatenate, zip(*laps, strict=True)))
 
     def _best_mix_prior(self) -> float:
         """The pull under which the rest of its sequence best predicts each run's type."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
+from trace_jax.arrays.distinct import numbered
 from trace_jax.arrays.time_index import LONGEST_TIME
 from trace_jax.logs.event_log import EventLog, elapsed
 
@@ -56,7 +57,7 @@ def time_clock(log: EventLog, max_delay: float | None, has_links: bool, tick: fl
     is_brief = 2 * np.median(spans[log.sequence_of]) < np.ptp(np.quantile(log.times, [0.01, 0.99], method="nearest"))
     is_cases = len(firsts) > 1 and not has_links and (is_brief or not firsts.any())
     times = elapsed(log.times, log.starts[log.sequence_of], np.arange(log.num_events)) if is_cases else log.times
-    moments, rank = np.unique(times, return_inverse=True)
+    moments, rank = numbered(times)
     gaps = np.diff(moments) if len(moments) > 1 else np.ones(1)
     whole_case = float(np.quantile(spans, 0.99, method="lower")) * (is_cases and len(spans) >= REACHES_PER_LOG)
     horizon = whole_case or _horizon(gaps)

@@ -29,7 +29,10 @@ def inhibition_evidence(
     line, rng = background.timeline, np.random.default_rng(background.timeline.options.seed)
     windows, room, price = _quiet_windows(after, before)
     (onsets,) = np.nonzero(line.is_onset)
-    onsets = onsets[rank_in_group(line.types[onsets], rng.random(len(onsets))) < MOST_CAUSES]
+    draws, types = rng.random(len(onsets)), line.types[onsets]
+    # Far more than enough of the highest draws are left to be sorted.
+    is_high = (1 - draws) * np.bincount(types)[types] < 2 * MOST_CAUSES
+    onsets = onsets[is_high][rank_in_group(types[is_high], draws[is_high]) < MOST_CAUSES]
     onsets = onsets[np.argsort(line.types[onsets], kind="stable")]
     first, last = (np.searchsorted(line.types[onsets], windows.cause, side) for side in ("left", "right"))
     pair, events = np.repeat(np.arange(len(first)), last - first), onsets[joined_ranges(first, last - first)]
@@ -44,19 +47,25 @@ def inhibition_evidence(
     seen, earlier, later = (
         index.total(origins, first, first + stop - start) for first in (times + start, times - stop + 1, times + stop)
     )
-    # One moment of each window stands for it.
-    rates = (background.columns(effects, sequences, times + rng.integers(start, stop)) * mixture[effects]).sum(axis=1)
 
     def total(values: np.ndarray | None) -> Float[np.ndarray, " G"]:
         return np.bincount(pair, values, len(room))
 
+    def gain_over(expected: np.ndarray) -> Float[np.ndarray, " G"]:
+        return count_z(total(seen), expected / MIN_RATIO).clip(max=0) ** 2 / 2 - price
+
     blocks = line.blocks(events, 2 * stop)
     leads = [block_lead(pair, blocks, room[pair] * placebo - seen, len(room)) for placebo in (earlier, later)]
-    expected = room * np.min([total(rates * (stop - start)), total(earlier), total(later)], axis=0)
-    gain = count_z(total(seen), expected / MIN_RATIO).clip(max=0) ** 2 / 2
+    expected = room * np.minimum(total(earlier), total(later))
+    # The background can only lower that, so it is looked up where a gain is left. One moment stands for each window.
+    has_gain = gain_over(expected) > 0
+    place = (part[has_gain[pair]] for part in (effects, sequences, times + rng.integers(start, stop)))
+    rates = np.zeros(len(pair))
+    rates[has_gain[pair]] = (background.columns(*place) * mixture[effects[has_gain[pair]]]).sum(axis=1)
+    expected = np.where(has_gain, np.minimum(expected, room * total(rates * (stop - start))), expected)
     middle, tick = (windows.start + windows.stop - 1) / 2, line.clock.tick
     found = Evidence.blank(windows.cause, windows.effect, "inhibits")._replace(
-        gain=gain - price,
+        gain=gain_over(expected),
         lead=(np.minimum(*leads) - price).clip(0),
         strength=(total(seen) - expected) / total(None).clip(1),
         strength_error=np.sqrt(total(seen) + expected + 1) / total(None).clip(1),

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float, Int
 
+from trace_jax.arrays.distinct import distinct
 from trace_jax.arrays.groups import group_quantiles
 from trace_jax.arrays.pair_codes import pair_codes, split_codes
 from trace_jax.edges.edge_test import MIN_RATIO, block_lead
@@ -65,7 +66,7 @@ def promotion_evidence(
     sampled, num_causes = solver.sample.shares[effect], np.bincount(line.types, minlength=line.num_types)[cause]
     made = np.bincount(pair, shares, count) / sampled
     is_inside = is_allowed & ((terms.delay <= longest[pair]) | (shares > 0.01) | ~worth.is_kept[pair])
-    support = np.bincount(split_codes(np.unique(pair_codes(pair, terms.row)[is_inside]))[0], minlength=count) / sampled
+    support = np.bincount(split_codes(distinct(pair_codes(pair, terms.row)[is_inside]))[0], minlength=count) / sampled
     delay = np.full(count, np.nan)
     if line.log.times is not None:
         delay = group_quantiles(pair, elapsed(line.log.times, terms.cause, events), count, credit)

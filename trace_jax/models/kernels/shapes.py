@@ -31,11 +31,12 @@ def fit_shapes(solver: Solver, windows: Windows, caution: float = 1.0) -> tuple[
     exposure, cells = (windows.exposure(line, edges) * sampled).ravel(), np.arange(edges[:, 1:].size)
     # Where causes explain an effect equally well they keep their first shares, so the nearest starts highest.
     heights = FIRST_STRENGTH / (edges[:, 1:] + edges[:, :-1]).clip(1).ravel() * (exposure > 0)
-    mixture = solver.lone_mixture
+    mixture = None
 
     for strictness in (*PRUNING, None):
         problem = solver.problem(terms._replace(window=cells[bins]), np.bincount(cells, exposure))
-        mixture, heights, _, rate = solver.solve(problem, solver.revived(mixture), heights, STEPS_PER_ROUND)
+        start = solver.lone_mixture if mixture is None else solver.revived(mixture)
+        mixture, heights, _, rate = solver.solve(problem, start, heights, STEPS_PER_ROUND)
         if strictness is None:
             break
         shares = (heights[cells[bins]] * line.weights[terms.cause] / rate[terms.row]).clip(max=1 - 1e-4)
@@ -54,6 +55,7 @@ def fit_shapes(solver: Solver, windows: Windows, caution: float = 1.0) -> tuple[
         heights = is_kept * made / np.bincount(cells, exposure).clip(1e-9)
         is_alive = is_kept[cells].reshape(-1, NUM_BINS).any(axis=1)[terms.window]
         terms, bins = terms.select(is_alive), bins[is_alive]
+    assert mixture is not None
     return Kernels(_pieces(windows, edges, cells), heights).select(heights > 0), mixture
 
 

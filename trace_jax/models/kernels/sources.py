@@ -1,12 +1,14 @@
 """Finding an event's possible causes, in its own sequence or in linked ones."""
 
+import functools
+
 import numpy as np
 import scipy.sparse
 from jaxtyping import Float, Int
 
 from trace_jax.arrays.pair_codes import pair_codes
 from trace_jax.arrays.ranges import joined_ranges
-from trace_jax.arrays.time_index import LONGEST_TIME, TimeIndex
+from trace_jax.arrays.time_index import LONGEST_TIME, TimeIndex, TimeTotals
 from trace_jax.logs.event_log import EventLog
 from trace_jax.models.kernels.clock import Clock
 
@@ -53,17 +55,21 @@ class Source:
 
         shared = np.unique(origin[~is_copied])
         origin, channel = np.append(origin[is_copied], shared), np.append(reader[is_copied], count + shared)
-        events, channels = joined_ranges(log.starts[origin], lengths[origin]), np.repeat(channel, lengths[origin])
+        events = joined_ranges(log.starts[origin], lengths[origin])
+        channels = np.repeat(channel.astype(np.int32), lengths[origin])
         self.index = TimeIndex(pair_codes(log.events[events], channels), clock.times[events])
         self.events, self.channels = events[self.index.order], channels[self.index.order]
+        self._log, self._clock, self._weights = log, clock, weights
 
-        # An event can act until enough later ones have pushed it out, or the log ends.
-        keys = np.pad(self.index.keys, (0, MOST_RECENT), constant_values=np.iinfo(np.int64).max)
-        lives = 1 + np.minimum(keys[MOST_RECENT:] - self.index.keys, clock.end - clock.times[self.events])
-        lives = np.minimum(lives, clock.reach + 1)
-        weights = weights[self.events] * np.bincount(read.indices, minlength=2 * count)[self.channels]
-        self._alive = TimeIndex(log.events[self.events], lives, weights)
-        self._lived = TimeIndex(log.events[self.events], lives, weights * lives)
+    @functools.cached_property
+    def _lives(self) -> tuple[TimeTotals, TimeTotals]:
+        """An event can act until enough later ones have pushed it out, or the log ends. Its weight, and its ticks."""
+        keys, clock, types = self.index.keys, self._clock, self._log.events[self.events]
+        lives = 1 + np.minimum(clock.end - clock.times[self.events], clock.reach)
+        np.minimum(lives[:-MOST_RECENT], 1 + keys[MOST_RECENT:] - keys[:-MOST_RECENT], out=lives[:-MOST_RECENT])
+        readers = np.bincount(self._channels, minlength=2 * len(self._log.sequence_names))
+        weights = self._weights[self.events] * readers[self.channels]
+        return TimeTotals(types, lives, weights), TimeTotals(types, lives, weights * lives)
 
     def channels_of(self, sequences: np.ndarray) -> tuple[Int[np.ndarray, " n"], Int[np.ndarray, " n"]]:
         """Each channel that these sequences read: its place in `sequences`, and its number."""
@@ -83,6 +89,7 @@ class Source:
 
     def exposure(self, types: np.ndarray, delays: np.ndarray) -> Float[np.ndarray, "..."]:
         """For how many ticks in all the events of a type could act, at delays below the given one."""
-        origins = self._alive.locate(types)
-        outlasting = self._alive.total(origins, delays, np.array(LONGEST_TIME))
-        return self._lived.total(origins, np.array(0), delays) + delays * outlasting
+        alive, lived = self._lives
+        origins = alive.locate(types)
+        outlasting = alive.total(origins, delays, np.array(LONGEST_TIME))
+        return lived.total(origins, np.array(0), delays) + delays * outlasting

@@ -1,5 +1,6 @@
 """Kernels, and the pairs of events that they apply to."""
 
+import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -9,10 +10,11 @@ from jaxtyping import Float, Int
 from trace_jax.arrays.pair_codes import pair_codes
 from trace_jax.arrays.ranges import joined_ranges
 from trace_jax.arrays.time_index import TimeIndex
-from trace_jax.models.kernels.sources import MAX_HOPS
+from trace_jax.cmi.engine.parallel_calls import on_cores
+from trace_jax.models.kernels.sources import MAX_HOPS, Source
 from trace_jax.models.kernels.timeline import Sample, Timeline
 
-LOOKUPS_AT_ONCE = 500_000
+LOOKUPS_AT_ONCE = 100_000
 
 
 class Windows(NamedTuple):
@@ -79,15 +81,19 @@ def term_batches(
     """With `mirrored` the cause comes after the row. With `any_effect` each window applies to rows of every type."""
     firsts = np.zeros_like(windows.effect) if any_effect else sample.starts[windows.effect]
     counts = np.full_like(firsts, len(sample.events)) if any_effect else np.diff(sample.starts)[windows.effect]
+
+    def look_up(source: Source, part: np.ndarray) -> Terms:
+        window, row = np.repeat(part, counts[part]), joined_ranges(firsts[part], counts[part])
+        effects = sample.events[row]
+        times, start, stop = timeline.times[effects], windows.start[window], windows.stop[window]
+        bounds = (times + start, times + stop) if mirrored else (times - stop + 1, times - start + 1)
+        found, causes = source.nearest(windows.cause[window], timeline.sequences[effects], *bounds, not mirrored)
+        return Terms(window[found], row[found], causes, abs(times[found] - timeline.times[causes]))
+
     for hops, source in enumerate(timeline.sources):
         (chosen,) = np.nonzero(windows.hops == hops)
-        for part in np.split(chosen, np.flatnonzero(np.diff(np.cumsum(counts[chosen]) // LOOKUPS_AT_ONCE)) + 1):
-            window, row = np.repeat(part, counts[part]), joined_ranges(firsts[part], counts[part])
-            effects = sample.events[row]
-            times, start, stop = timeline.times[effects], windows.start[window], windows.stop[window]
-            bounds = (times + start, times + stop) if mirrored else (times - stop + 1, times - start + 1)
-            found, causes = source.nearest(windows.cause[window], timeline.sequences[effects], *bounds, not mirrored)
-            yield Terms(window[found], row[found], causes, abs(times[found] - timeline.times[causes]))
+        parts = np.split(chosen, np.flatnonzero(np.diff(np.cumsum(counts[chosen]) // LOOKUPS_AT_ONCE)) + 1)
+        yield from on_cores(functools.partial(look_up, source), parts)
 
 
 def find_terms(timeline: Timeline, windows: Windows, sample: Sample, **options: bool) -> Terms:

@@ -24,7 +24,7 @@ class Ties:
 
     def __init__(self, timeline: Timeline) -> None:
         self.timeline = timeline
-        is_new = (np.diff(timeline.times, prepend=-1) != 0) | (np.diff(timeline.sequences, prepend=-1) != 0)
+        is_new = timeline.is_new_moment
         self._moment, (firsts,) = np.cumsum(is_new) - 1, np.nonzero(is_new)
         present = self._by_moment(np.ones(len(is_new))).sign()
         self._is_small = present.sum(axis=1) <= MOST_AT_ONCE

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
+from trace_jax.arrays.distinct import numbered
 from trace_jax.arrays.pair_codes import pair_codes
-from trace_jax.arrays.time_index import LONGEST_TIME, TimeIndex
+from trace_jax.arrays.time_index import LONGEST_TIME, TimeTotals
 from trace_jax.logs.event_log import EventLog, elapsed
 from trace_jax.models.kernels.clock import Clock
 from trace_jax.models.kernels.sources import Source, link_rings
@@ -45,7 +46,7 @@ class Timeline:
         self.num_types = len(log.event_names)
         self.firsts, self.lasts = self.times[log.starts[:-1]], self.times[log.starts[1:] - 1]
         self.spans = self.lasts - self.firsts + clock.horizon
-        self.streams = np.unique(pair_codes(self.types, self.sequences), return_inverse=True)[1]
+        self.streams = numbered(pair_codes(self.types, self.sequences))[1].astype(np.int32)
         self.by_stream = np.argsort(self.streams, kind="stable")
         self.run_starts, self.weights = self._runs()
 
@@ -56,19 +57,24 @@ class Timeline:
         return [Source(self.log, self.clock, self.weights, ring) for ring in rings]
 
     @functools.cached_property
-    def stream_index(self) -> TimeIndex:
+    def stream_index(self) -> TimeTotals:
         """Its groups are the `pair_codes` of type and sequence."""
-        return TimeIndex(pair_codes(self.types, self.sequences), self.times, self.weights)
+        return TimeTotals(pair_codes(self.types, self.sequences), self.times, self.weights)
 
     @functools.cached_property
     def is_onset(self) -> Bool[np.ndarray, " E"]:
         return self.run_starts == np.arange(len(self.times))
 
+    @property
+    def is_new_moment(self) -> Bool[np.ndarray, " E"]:
+        """Whether each event is the first of its sequence at its time."""
+        return (np.diff(self.times, prepend=-1) != 0) | (np.diff(self.sequences, prepend=-1) != 0)
+
     def shuffled(self) -> "Timeline":
         """The same times, with the types shuffled within each sequence."""
-        draws = np.random.default_rng([self.options.seed, 1]).random(len(self.types))
-        order = np.argsort(self.sequences + draws)
-        return Timeline(dataclasses.replace(self.log, events=self.types[order]), self.clock, self.options)
+        rng = np.random.default_rng([self.options.seed, 1])
+        types = self.types[np.argsort(self.sequences + rng.random(len(self.types)))]
+        return Timeline(dataclasses.replace(self.log, events=types), self.clock, self.options)
 
     def sample(self, size: int) -> Sample:
         """About `size` events: all those of the rarer types, and equally many of each other type."""
@@ -87,7 +93,7 @@ class Timeline:
     def blocks(self, events: np.ndarray, widths: np.ndarray) -> Int[np.ndarray, " n"]:
         """Numbers the stretches of each sequence that are `widths` long. A run lies in one."""
         stretches = self.times[self.run_starts[events]] // widths
-        return np.unique(self.sequences[events] * np.int64(LONGEST_TIME) + stretches, return_inverse=True)[1]
+        return numbered(self.sequences[events] * np.int64(LONGEST_TIME) + stretches)[1]
 
     def allows(self, causes: np.ndarray, effects: np.ndarray) -> Bool[np.ndarray, " n"]:
         """Which pairs of events lie within the user's bounds. Across links only the delay is bounded."""
@@ -98,10 +104,11 @@ class Timeline:
 
     def _runs(self) -> tuple[Int[np.ndarray, " E"], Float[np.ndarray, " E"]]:
         order, streams = self.by_stream, self.streams[self.by_stream]
-        mean_gaps = self.spans[self.sequences[order]] / np.bincount(streams)[streams]
-        is_quick = np.diff(self.times[order], prepend=0) < QUICK_REPEAT * mean_gaps
-        places = np.arange(len(order))
+        is_quick = np.diff(self.times[order], prepend=0) < QUICK_REPEAT * (
+            self.spans[self.sequences[order]] / np.bincount(streams)[streams]
+        )
+        places = np.arange(len(order), dtype=np.int32)
         firsts = np.maximum.accumulate(places * ((np.diff(streams, prepend=-1) != 0) | ~is_quick))
-        run_starts, weights = np.empty_like(order), np.empty(len(order))
+        run_starts, weights = np.empty_like(places), np.empty(len(order))
         run_starts[order], weights[order] = order[firsts], 1 / (1 + places - firsts)
         return run_starts, weights
