@@ -97,5 +97,6 @@ if __name__ == "__main__":
         "vocab_size",
         *WORLD_OPTIONS,
         *MODEL_OPTIONS,
+        light=True,
         table="the paper's Table 1: two seeds, two contexts, and τ = 3e-5",
     )

@@ -150,5 +150,6 @@ if __name__ == "__main__":
         "vocab_sizes",
         *WORLD_OPTIONS,
         *MODEL_OPTIONS,
+        light=True,
         extended="add the fixed-scale companion arm, and V = 5000, 10,000 and 20,000",
     )

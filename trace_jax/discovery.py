@@ -110,7 +110,8 @@ def discover(
     }
     identity = {"log_fingerprint": log.fingerprint(), "settings": settings}
     identity |= arithmetic(given and given.decoder)
-    options = dataclasses.replace(options, prior=Prior(*(translation.model_ids[pairs] for pairs in rules)))
+    model_rules = Prior(*(translation.model_ids[pairs] for pairs in rules))
+    options = dataclasses.replace(options, prior=model_rules, is_scored=True)
 
     with claimed_task(translation.to_model(log), options, out, lambda path: claim_run_folder(path, identity)) as task:
         fitted, pairs, evidence, facts = _find(task, given, names)

@@ -11,7 +11,7 @@ from common.study import CONTEXT, LENGTH
 
 # The generator's table takes 4 V² bytes.
 LARGEST_VOCABULARY = 40_000
-MODEL_OPTIONS = ("width", "training_sequences", "particles")
+MODEL_OPTIONS = ("width", "layers", "training_sequences", "particles")
 WORLD_OPTIONS = ("horizon", "decay")
 
 
@@ -39,6 +39,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "horizon": {"type": number(int, 1, LENGTH - CONTEXT - 1), "help": "how many events back a cause can lie"},
     "decay": {"type": number(float, 0), "help": "how fast a cause fades with its lag; 0 is not at all"},
     "width": {"type": number(int, 8, multiple=8), "help": "the decoder's width"},
+    "layers": {"type": number(int, 1), "help": "its number of layers"},
     "training_sequences": {"type": number(int, 16), "help": "how many sequences to train on; the steps grow with them"},
     "particles": {"type": number(int, 1), "help": "the draws for each pair"},
 }
@@ -73,6 +74,7 @@ def changed_preset(preset: Preset, given: dict[str, Any]) -> Preset:
         changes["headline_size"] = min(sizes, key=lambda size: abs(math.log(size / preset.headline_size)))
         changes["largest_trained"] = max(preset.largest_trained, *sizes)
     recipe = preset.recipe.resized(given.get("width"), given.get("training_sequences"))
+    recipe = dataclasses.replace(recipe, num_layers=given.get("layers", recipe.num_layers))
     return dataclasses.replace(
         preset, recipe=recipe, num_particles=given.get("particles", preset.num_particles), **changes
     )

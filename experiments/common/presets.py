@@ -48,6 +48,7 @@ class Preset:
         num_side_sequences: the same for the large vocabularies, the small decoders and the other estimators.
         num_all_lag_sequences: for the measures that score every lag, which cost five times as much.
         num_sweep_sequences: for the particle sweep.
+        light_recipe: for the headline and for Table 2 alone. Their F1 is the same with far less training.
         largest_trained: above this vocabulary size the generator stands in for the decoder.
     """
 
@@ -61,6 +62,7 @@ class Preset:
     num_seeds: int
     vocab_sizes: tuple[int, ...] = (100, 500, 1000, 2000)
     large_vocab_sizes: tuple[int, ...] = (5000, 10_000, 20_000)
+    light_recipe: Recipe | None = None
     largest_trained: int = 20_000
     headline_size: int = 1000
     horizon: int = 6
@@ -98,6 +100,7 @@ PRESETS = {
             num_side_sequences=256,
             num_all_lag_sequences=128,
             num_sweep_sequences=32,
+            light_recipe=Recipe(width=128, num_layers=1, mlp_width=144, num_sequences=57_600, plan=TrainingPlan(1_800)),
             largest_trained=5000,
             num_particles=8,
             num_seeds=1,

@@ -72,11 +72,16 @@ class Request:
 
 
 def run_script(
-    experiment: Callable[[Request], dict[str, Any]], *options: str, takes_data: bool = False, **flags: str
+    experiment: Callable[[Request], dict[str, Any]],
+    *options: str,
+    takes_data: bool = False,
+    light: bool = False,
+    **flags: str,
 ) -> None:
     """Parses the command line, runs the experiment and writes its results.json.
 
     `options` are the changes to the preset that apply to this script. `flags` maps its own switches to their help.
+    With `light`, a run with no switch takes the preset's light recipe.
     """
     parser = argparse.ArgumentParser(description=sys.modules[experiment.__module__].__doc__)
     default_out = Path("results") / experiment.__name__
@@ -93,7 +98,10 @@ def run_script(
     if args.seeds is not None and args.seeds < 1:
         parser.error("--seeds must be at least 1")
     switches, given = frozenset(flag for flag in flags if getattr(args, flag)), given_options(args, options)
-    preset, data = changed_preset(PRESETS[args.preset], given), getattr(args, "data", None)
+    preset = PRESETS[args.preset]
+    if light and not switches:
+        preset = dataclasses.replace(preset, recipe=preset.light_recipe or preset.recipe)
+    preset, data = changed_preset(preset, given), getattr(args, "data", None)
     request = Request(preset, default_out, args.model == "exact", args.seeds, switches, data, given=given)
     command = _command(experiment.__name__, request)
     request = dataclasses.replace(request, out=args.out or default_folder(command))

@@ -30,7 +30,7 @@ BYTES_PER_PAIR = 50
 
 @dataclasses.dataclass(frozen=True)
 class Options:
-    """What the user asked for. None leaves the choice to the model."""
+    """What the user asked for. None leaves the choice to the model. `is_scored`: whether events are scored too."""
 
     max_lag: int | None
     max_delay: float | None
@@ -40,6 +40,7 @@ class Options:
     model_kind: ModelKind | None = None
     intervention: Intervention = "atomic"
     prior: Prior = Prior(NO_PAIRS, NO_PAIRS)  # noqa: RUF009
+    is_scored: bool = False
 
     @property
     def num_lags(self) -> int:

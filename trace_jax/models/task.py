@@ -33,7 +33,8 @@ class Task:
 
     def with_max_lag(self, max_lag: int) -> "Task":
         options = dataclasses.replace(self.options, max_lag=max_lag)
-        check_memory(self.log, options)
+        if options.is_scored:
+            check_memory(self.log, options)
         return dataclasses.replace(self, options=options)
 
     def once[Result](self, make: Callable[["Task"], Result]) -> Result:
