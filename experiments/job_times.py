@@ -15,6 +15,8 @@ from speed.sample_logs import SAMPLE_LOGS
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 SCRIPTS = ("replicate", "vocab_sweep")
+# The width, the layers and the sequences.
+ADAPTIVE = {"adaptive-0.78M": ("128", "2", "1024"), "adaptive-4.7M": ("256", "4", "192")}
 DISCOVER = ("-c", "from trace_jax.cli import app; app()", "discover")
 # The other checkout is stopped once it has taken this many times as long.
 PATIENCE = 5
@@ -23,7 +25,7 @@ PATIENCE = 5
 def time_job(job: str, checkout: Path, scratch: Path, limit: float = threading.TIMEOUT_MAX) -> tuple[float, float]:
     """The wall time in seconds, which is infinite past the limit, and the peak memory in GB."""
     with tempfile.TemporaryDirectory(dir=scratch) as folder, Path(folder, "output").open("w+") as output:
-        arguments = [checkout / "experiments" / f"{job}.py"] if job in SCRIPTS else [*DISCOVER, _log_file(job, scratch)]
+        arguments = _arguments(job, checkout, scratch)
         environment = os.environ | {"PYTHONPATH": str(checkout), "TRACE_JAX_CACHE": f"{folder}/cache"}
         started = time.perf_counter()
         process = subprocess.Popen(
@@ -40,6 +42,12 @@ def time_job(job: str, checkout: Path, scratch: Path, limit: float = threading.T
     return math.inf if status else seconds, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
 
 
+def _arguments(job: str, checkout: Path, scratch: Path) -> list[str | Path]:
+    if job in ADAPTIVE:
+        return [CHECKOUT / "experiments" / "speed" / "adaptive_job.py", *ADAPTIVE[job]]
+    return [checkout / "experiments" / f"{job}.py"] if job in SCRIPTS else [*DISCOVER, _log_file(job, scratch)]
+
+
 def _log_file(job: str, scratch: Path) -> Path:
     if job not in SAMPLE_LOGS:
         return Path(job).resolve()
@@ -50,7 +58,8 @@ def _log_file(job: str, scratch: Path) -> Path:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("jobs", nargs="+", help=f"a log to discover, or one of {', '.join([*SAMPLE_LOGS, *SCRIPTS])}")
+    named = [*SAMPLE_LOGS, *SCRIPTS, *ADAPTIVE]
+    parser.add_argument("jobs", nargs="+", help=f"a log to discover, or one of {', '.join(named)}")
     parser.add_argument("--against", type=Path, help="another checkout of trace-jax, which runs after each job")
     args = parser.parse_args()
     rows = []

@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 import trace_jax as tj
 from tiny_models import KEY, fast_model, random_tokens
 from trace_jax import cli
+from trace_jax.models import options
 from trace_jax.models.model_folder import load_fit
 from trace_jax.models.order import scoring, stretches
 from trace_jax.synthetic.planted import Rule, plant_rules
@@ -162,6 +163,14 @@ def test_the_reach_of_the_order_model_comes_from_the_log(tmp_path):
     firings = [edge for edge in run.edges if edge[3:6] == ("2", "3", 11) and edge.direction == "promotes"]
     assert run.summary["fit"]["max_lag"] == 11
     assert len(firings) > 0.9 * len(made.firings)
+
+
+def test_only_discover_needs_memory_for_the_scores(tmp_path, monkeypatch):
+    log = write_log(tmp_path / "log.csv", ["aaaa"] * 10)
+    monkeypatch.setattr(options, "BYTES_PER_PAIR", 10**14)
+    assert tj.fit(log).event_names == ["a"]
+    with pytest.raises(ValueError, match="GB of memory"):
+        tj.discover(log)
 
 
 def test_a_model_without_names_takes_ids_alone(tmp_path):

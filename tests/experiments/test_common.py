@@ -2,8 +2,10 @@ import itertools
 
 import jax
 import numpy as np
+import pytest
 
 import replication_page
+from common import script
 from common.paper import Claim
 from common.presets import PRESETS
 from common.study import Study, WorldSpec
@@ -45,3 +47,21 @@ def test_the_replication_page_shows_the_committed_results():
     page = (replication_page.DOCS / "replication.md").read_text(encoding="utf-8")
     assert "| reproduced |" in page
     assert replication_page.with_current_tables(page) == page
+
+
+@pytest.mark.parametrize(
+    ("options", "sizes"),
+    [("", (1, 1800)), ("--table", (2, 3200)), ("--layers 2 --training-sequences 102400", (2, 3200))],
+)
+def test_only_a_run_with_no_switch_gets_the_light_recipe(options, sizes, tmp_path, monkeypatch):
+    recipes = []
+
+    def experiment(request):
+        recipes.append(request.preset.recipe)
+        return {}
+
+    experiment.__module__ = script.__name__
+    monkeypatch.setattr(script, "cache_compiled_programs", lambda: None)
+    monkeypatch.setattr("sys.argv", ["experiment", "--out", str(tmp_path), *options.split()])
+    script.run_script(experiment, "layers", "training_sequences", light=True, table="a switch")
+    assert [(recipe.num_layers, recipe.plan.num_steps) for recipe in recipes] == [sizes]

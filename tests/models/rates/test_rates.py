@@ -132,8 +132,9 @@ def test_sharp_effects_of_one_cause_are_not_each_others_causes(rng):
     assert edges_of(run) == {("cause", "first", "promotes"), ("cause", "second", "promotes")}
 
 
-def test_steps_that_always_follow_are_credited_to_the_nearest(rng):
-    start = rng.uniform(0, SPAN, 300).round()
+@pytest.mark.parametrize("seed", range(4))
+def test_steps_that_always_follow_are_credited_to_the_nearest(seed):
+    start = np.random.default_rng(seed).uniform(0, SPAN, 300).round()
     run = tj.discover(frame(*((0, name, start + 7 * step + step**2) for step, name in enumerate("abcde"))))
     assert edges_of(run) == {(*pair, "promotes") for pair in itertools.pairwise("abcde")}
 

@@ -79,17 +79,20 @@ def time_clock(log: EventLog, max_delay: float | None, has_links: bool, tick: fl
 def _resolution(gaps: Float[np.ndarray, " n"]) -> float:
     """The step of the clock: the usual shortest gap. A few finer timestamps would leave most ticks empty.
 
-    A common shortest gap may be a fixed delay, so the step is then the fraction of it that the other short gaps share.
+    A common short gap may be a fixed delay, so the step is then a fraction of it that the other short gaps share.
 
     >>> _resolution(np.array([6.0, 10.0, 14.0]))
     2.0
     """
     shortest = np.quantile(gaps, 0.01, method="lower")
     lengths, counts = np.unique((gaps[gaps < 20 * shortest] / shortest).round(4), return_counts=True)
+    common = lengths[counts > 0.05 * len(gaps)]
+    if not len(common):
+        return float(f"{shortest:.4g}")
     parts = np.arange(1, FINEST_FRACTION + 1)[:, None]
-    is_shared = (abs((parts * lengths + 0.5) % 1 - 0.5) < 0.05) @ counts >= 0.98 * counts.sum()
-    is_common = counts[lengths == 1].sum() > 0.05 * len(gaps)
-    return float(f"{shortest / (1 + is_common * is_shared.argmax()):.4g}")
+    is_shared = (abs((parts * lengths / common[0] + 0.5) % 1 - 0.5) < 0.05) @ counts >= 0.98 * counts.sum()
+    step = common[0] / (1 + is_shared.argmax())
+    return float(f"{shortest * step / np.ceil(step - 1e-3):.4g}")
 
 
 def _horizon(gaps: Float[np.ndarray, " n"]) -> float:
