@@ -8,8 +8,9 @@ import pytest
 jax.config.update("jax_num_cpu_devices", 2)
 # Users turn this on for their own code, and then it holds for ours.
 jax.config.update("jax_numpy_rank_promotion", "raise")
-# Compiling takes most of the tests' time. Commands and scripts run in processes of their own, and are optimised.
+# Compiling takes most of the tests' time, also in the processes that they start.
 jax.config.update("jax_disable_most_optimizations", True)
+os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
 
 
 def pytest_addoption(parser):

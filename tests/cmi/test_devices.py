@@ -37,7 +37,6 @@ def training_losses():
 """
 LAUNCH = """
 import sys, jax
-jax.config.update("jax_disable_most_optimizations", True)
 jax.config.update("jax_num_cpu_devices", 2)
 jax.distributed.initialize(sys.argv[1], 2, int(sys.argv[2]), coordinator_bind_address=sys.argv[1])
 """

@@ -17,8 +17,7 @@ from speed.workload import PRESETS, Workload
 
 EXPERIMENTS = Path(__file__).parents[2] / "experiments"
 WITHOUT_EXTRAS = """
-import sys, jax
-jax.config.update("jax_disable_most_optimizations", True)
+import sys
 sys.modules.update(dict.fromkeys(["duckdb", "torch", "transformers", "seq2cause"]))
 import benchmark
 for options in ([], ["--peer"]):
@@ -29,9 +28,7 @@ for options in ([], ["--peer"]):
 
 @pytest.fixture
 def work():
-    jax.config.update("jax_disable_most_optimizations", True)
-    yield Workload(PRESETS["smoke"])
-    jax.config.update("jax_disable_most_optimizations", False)
+    return Workload(PRESETS["smoke"])
 
 
 def test_it_runs_without_the_optional_packages_and_names_them_for_the_peer(tmp_path):
